@@ -1,0 +1,68 @@
+"""Everything that an operator can set. Each field is also a LOGITD_* variable."""
+
+from typing import Annotated, Literal
+
+from pydantic import BeforeValidator, Field, PositiveFloat, PositiveInt
+from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
+
+from core.options import Limits
+
+
+def _split(value: object) -> object:
+    if isinstance(value, str):
+        return tuple(item.strip() for item in value.split(",") if item.strip())
+    return value
+
+
+CommaList = Annotated[tuple[str, ...], NoDecode, BeforeValidator(_split)]
+
+
+class Settings(BaseSettings):
+    model_config = SettingsConfigDict(env_prefix="LOGITD_", env_ignore_empty=True, frozen=True)
+
+    host: str = Field("127.0.0.1", description="Address to listen on.")
+    port: int = Field(8000, ge=0, le=65535, description="Port to listen on.")
+    workers: PositiveInt = Field(1, description="Processes that answer requests.")
+    store: str = Field(
+        "./logitd-data", repr=False, description="A folder, `memory`, or a postgresql:// URL."
+    )
+    log_level: Literal["debug", "info", "warning", "error"] = Field(
+        "info", description="The least severe log lines to write."
+    )
+    drain_seconds: PositiveFloat = Field(
+        30, description="How long running work may take to finish after SIGTERM."
+    )
+
+    api_keys: CommaList = Field((), repr=False, description="Keys with full access.")
+    predict_keys: CommaList = Field((), repr=False, description="Keys that may only predict.")
+    allow_no_keys: bool = Field(False, description="Serve beyond loopback without any key.")
+    allowed_hosts: CommaList = Field((), description="More host names to answer to without keys.")
+
+    max_train_bytes: PositiveInt = Field(8 << 30, description="Largest training body.")
+    max_predict_bytes: PositiveInt = Field(2 << 30, description="Largest prediction body.")
+    max_terms: PositiveInt = Field(Limits.max_terms, description="Most coefficients in a model.")
+    max_classes: PositiveInt = Field(Limits.max_classes, description="Most classes in a model.")
+    max_cells: PositiveInt = Field(
+        Limits.max_cells, description="Most rows × columns that a request may expand to."
+    )
+    max_stall_seconds: PositiveFloat = Field(
+        60, description="Longest silence while a request's body arrives."
+    )
+    max_fit_seconds: PositiveFloat = Field(6 * 3600, description="Longest that one fit may run.")
+    max_fit_memory_bytes: PositiveInt | None = Field(
+        None, description="Most memory that one fit may use."
+    )
+    max_running_fits: PositiveInt = Field(2, description="Large fits at a time, for each worker.")
+    max_queued_fits: int = Field(32, ge=0, description="Fits that may wait, for each worker.")
+    model_cache_bytes: PositiveInt = Field(
+        512 << 20, description="Memory that each worker may spend on cached models."
+    )
+
+    data_root: str | None = Field(
+        None, repr=False, description="The folder or fsspec URL that `source` reads under."
+    )
+    dask_scheduler: str | None = Field(None, description="Where `source` fits run, if not here.")
+
+    @property
+    def limits(self) -> Limits:
+        return Limits(self.max_terms, self.max_classes, self.max_cells)

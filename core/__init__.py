@@ -1,0 +1,1 @@
+"""The maths: arrays in, arrays out. No HTTP, Pydantic, files or database."""

@@ -1,0 +1,14 @@
+"""Names for the array types that core passes around."""
+
+from typing import Any, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+Floats: TypeAlias = NDArray[np.float64]
+Integers: TypeAlias = NDArray[np.integer[Any]]
+Mask: TypeAlias = NDArray[np.bool_]
+
+# A scipy.sparse.csr_array of float64. SciPy is not imported here, because a process that only
+# scores dense rows starts faster and smaller without it.
+Csr: TypeAlias = Any

@@ -1,0 +1,34 @@
+"""What the service decided or doubts, reported beside a result."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from itertools import islice
+from typing import Literal
+
+NoticeCode = Literal[
+    "few_rows",
+    "many_terms",
+    "separation",
+    "not_converged",
+    "dropped_column",
+    "dropped_rows",
+    "merged_levels",
+    "unseen_level",
+    "missing_value",
+]
+
+MAX_COLUMNS = 50
+
+
+@dataclass(frozen=True)
+class Notice:
+    """One decision or doubt, with the first 50 of the columns that it concerns."""
+
+    code: NoticeCode
+    message: str
+    columns: tuple[str, ...] = ()
+
+
+def notice(code: NoticeCode, message: str, columns: Iterable[str] = ()) -> Notice:
+    """A notice whose list of columns is bounded and free of repeats."""
+    return Notice(code, message, tuple(islice(dict.fromkeys(columns), MAX_COLUMNS)))

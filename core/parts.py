@@ -1,0 +1,51 @@
+"""Data in pieces. Everything that core learns from rows is a reduction over `Parts`."""
+
+import os
+from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from functools import cache, reduce
+from typing import Generic, Protocol, TypeVar
+
+T = TypeVar("T")
+T_co = TypeVar("T_co", covariant=True)
+R = TypeVar("R")
+
+
+class Parts(Protocol[T_co]):
+    """Pieces that stay where they are, in this process or on a cluster.
+
+    Functions must be pure and picklable, since a lost piece may be computed again elsewhere.
+    """
+
+    def map(self, function: Callable[[T_co], R]) -> "Parts[R]":
+        """New pieces, kept beside the old ones."""
+
+    def reduce(self, function: Callable[[T_co], R], merge: Callable[[R, R], R]) -> R:
+        """One small result from each piece, merged in the pieces' order."""
+
+
+class LocalParts(Generic[T]):
+    """Pieces in this process, worked on by one thread a core."""
+
+    def __init__(self, pieces: Sequence[T]) -> None:
+        self.pieces = pieces
+
+    def map(self, function: Callable[[T], R]) -> "LocalParts[R]":
+        if len(self.pieces) == 1:
+            return LocalParts([function(self.pieces[0])])
+        return LocalParts(list(_threads().map(function, self.pieces)))
+
+    def reduce(self, function: Callable[[T], R], merge: Callable[[R, R], R]) -> R:
+        return reduce(merge, self.map(function).pieces)
+
+
+def cores() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+@cache
+def _threads() -> ThreadPoolExecutor:
+    return ThreadPoolExecutor(cores(), thread_name_prefix="fit")
+
+
+os.register_at_fork(after_in_child=_threads.cache_clear)
