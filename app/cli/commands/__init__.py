@@ -1,0 +1,1 @@
+"""One subcommand a file, each with `configure(parser)` and `run(arguments)`."""
