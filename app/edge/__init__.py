@@ -1,0 +1,1 @@
+"""What every request meets on its way in: access, limits, errors, metrics and logs."""

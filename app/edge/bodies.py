@@ -1,0 +1,186 @@
+"""A request's body as a `Payload`: counted as it arrives, unpacked, and spooled if large."""
+
+import asyncio
+import os
+import tempfile
+import zlib
+from collections.abc import AsyncGenerator
+from contextlib import ExitStack, aclosing
+from typing import IO
+from urllib.parse import parse_qsl
+
+from starlette.datastructures import UploadFile
+from starlette.formparsers import MultiPartException, MultiPartParser
+from starlette.requests import Request
+
+from app.errors import ApiError
+from app.formats.media import format_for, format_for_filename
+from app.formats.payload import Format, Payload
+from core.errors import quote
+
+IN_MEMORY_BYTES = 2 << 20
+_STEP_BYTES = 1 << 20
+_FORM_FIELDS = "logitd.form_fields"
+_GZIP_OR_ZLIB = zlib.MAX_WBITS | 32
+
+Chunks = AsyncGenerator[bytes, None]
+
+
+async def receive(
+    request: Request, limit: int, setting: str, format: Format | None = None
+) -> Payload:
+    """The body, of at most `limit` bytes as sent and as unpacked; a refusal names `setting`.
+
+    A given `format` overrules the Content-Type. Pass the result to `release` when done.
+    """
+    headers = dict(request.scope["headers"])
+    if format is None:
+        format = format_for(headers.get(b"content-type", b"").decode("latin-1") or None)
+    if int(headers.get(b"content-length", 0)) > limit:
+        raise _too_large("the body", limit, setting)
+    packed = b"content-encoding" in headers and _is_packed(headers[b"content-encoding"])
+
+    first, more = await _next_chunk(request)
+    if format and not more and not packed and len(first) <= limit:
+        return Payload(format, first, len(first))
+
+    chunks = _arriving(request, first, more, limit, setting)
+    if packed:
+        chunks = _unpacked(chunks, limit, setting)
+    try:
+        if format is None:
+            return await _upload(request, chunks, limit, setting)
+        return await _spool(format, chunks)
+    except OSError as error:
+        message = f"the body could not be kept ({error.strerror}); free some room under TMPDIR"
+        raise ApiError(503, "no_space", message, retry_after=30) from error
+
+
+def query(request: Request) -> list[tuple[str, str]]:
+    """The query string's pairs and then, once an upload is received, its other form fields."""
+    scope = request.scope
+    raw = scope["query_string"]
+    pairs = parse_qsl(raw.decode(errors="replace"), keep_blank_values=True) if raw else []
+    return pairs + scope[_FORM_FIELDS] if _FORM_FIELDS in scope else pairs
+
+
+def release(payload: Payload) -> None:
+    """Give back the disk that a large body took."""
+    if not isinstance(payload.content, bytes):
+        payload.content.close()
+
+
+async def _next_chunk(request: Request) -> tuple[bytes, bool]:
+    seconds = request.app.state.settings.max_stall_seconds
+    try:
+        async with asyncio.timeout(seconds):
+            message = await request.receive()
+    except TimeoutError:
+        reason = (
+            f"no part of the body came for {seconds:g} seconds; "
+            "send it again, or raise LOGITD_MAX_STALL_SECONDS"
+        )
+        raise ApiError(408, "body_stalled", reason) from None
+    if message["type"] != "http.request":
+        raise ApiError(400, "disconnected", "the connection closed before the body was complete")
+    return message.get("body", b""), message.get("more_body", False)
+
+
+async def _arriving(request: Request, chunk: bytes, more: bool, limit: int, setting: str) -> Chunks:
+    size = len(chunk)
+    while size <= limit:
+        yield chunk
+        if not more:
+            return
+        chunk, more = await _next_chunk(request)
+        size += len(chunk)
+    raise _too_large("the body", limit, setting)
+
+
+def _is_packed(header: bytes) -> bool:
+    coding = header.decode("latin-1").lower()
+    if coding not in ("gzip", "x-gzip", "deflate", "identity", ""):
+        message = f"Content-Encoding {quote(coding)} is not supported; use gzip, or none"
+        raise ApiError(415, "unsupported_encoding", message)
+    return coding not in ("identity", "")
+
+
+async def _unpacked(chunks: Chunks, limit: int, setting: str) -> Chunks:
+    """Inflate in bounded steps, so that a small body cannot fill memory before it is counted."""
+    inflater = zlib.decompressobj(_GZIP_OR_ZLIB)
+    size = 0
+    async with aclosing(chunks):
+        async for pending in chunks:
+            while pending:
+                if inflater.eof:  # Files joined by cat, and bgzip's, have several members.
+                    inflater = zlib.decompressobj(_GZIP_OR_ZLIB)
+                try:
+                    chunk = await asyncio.to_thread(inflater.decompress, pending, _STEP_BYTES)
+                except zlib.error:
+                    message = "the data is not valid gzip; compress it, or do not mark it as gzip"
+                    raise ApiError(400, "bad_gzip", message) from None
+                size += len(chunk)
+                if size > limit:
+                    raise _too_large("once unpacked, the body", limit, setting)
+                yield chunk
+                pending = inflater.unused_data if inflater.eof else inflater.unconsumed_tail
+    if not inflater.eof:
+        raise ApiError(400, "bad_gzip", "the gzip data is cut short; send the whole file")
+
+
+async def _spool(format: Format, chunks: Chunks) -> Payload:
+    held: list[bytes] = []
+    size = written = 0
+    file: IO[bytes] | None = None
+    with ExitStack() as on_failure:
+        async with aclosing(chunks):
+            async for chunk in chunks:
+                held.append(chunk)
+                size += len(chunk)
+                if size - written > IN_MEMORY_BYTES:
+                    file = file or on_failure.enter_context(tempfile.TemporaryFile())
+                    await asyncio.to_thread(file.writelines, held)
+                    held, written = [], size
+        if file is None:
+            return Payload(format, b"".join(held), size)
+        await asyncio.to_thread(file.writelines, held)
+        file.seek(0)
+        on_failure.pop_all()
+    return Payload(format, file, size)
+
+
+async def _upload(request: Request, chunks: Chunks, limit: int, setting: str) -> Payload:
+    remedy = "send one file, as in curl -F file=@data.csv"
+    try:
+        async with aclosing(chunks):
+            form = await MultiPartParser(request.headers, chunks, max_files=1).parse()
+    except MultiPartException as error:
+        message = f"the upload cannot be read ({error.message.rstrip('.')}); {remedy}"
+        raise ApiError(400, "bad_upload", message) from None
+    parts = form.multi_items()
+    upload = next((part for _, part in parts if isinstance(part, UploadFile)), None)
+    if upload is None:
+        raise ApiError(400, "bad_upload", f"the form holds no file; {remedy}")
+    # A browser sends the fields that were left blank too.
+    request.scope[_FORM_FIELDS] = [(k, v) for k, v in parts if isinstance(v, str) and v]
+
+    with upload.file:
+        name = (upload.filename or "").lower()
+        format = format_for_filename(name.removesuffix(".gz"))
+        if name.endswith(".gz"):
+            return await _spool(format, _unpacked(_stored(upload), limit, setting))
+        size = upload.size or 0
+        if size <= IN_MEMORY_BYTES:
+            return Payload(format, await upload.read(), size)
+        return Payload(format, os.fdopen(os.dup(upload.file.fileno()), "rb"), size)
+
+
+async def _stored(upload: UploadFile) -> Chunks:
+    while chunk := await upload.read(_STEP_BYTES):
+        yield chunk
+
+
+def _too_large(what: str, limit: int, setting: str) -> ApiError:
+    variable = f"LOGITD_{setting.upper().removeprefix('LOGITD_')}"
+    message = f"{what} is over {limit:,} bytes; send less at a time, or raise {variable}"
+    return ApiError(413, "too_large", message)

@@ -1,0 +1,128 @@
+"""Describing routes that read their own bodies and queries, which FastAPI cannot see into.
+
+    openapi_extra=body(TrainRequest, files=True) | parameters(TrainOptions), responses=errors(404)
+
+These only leave references; `complete` builds the schemas when the document is first asked for,
+which keeps that work out of start-up.
+"""
+
+from collections.abc import Mapping
+from typing import Any
+
+from pydantic import BaseModel
+from pydantic.json_schema import models_json_schema
+
+from app.edge.access import Need, need_of
+from app.edge.refusals import speaks_protocol
+from app.schemas.errors import ErrorReply, ProtocolErrorReply
+
+Json = dict[str, Any]
+
+_REFERENCE = "#/components/schemas/{model}"
+_OPTIONS = "x-query-options"
+_BINARY = {"type": "string", "format": "binary"}
+_FILE_TYPES = (
+    "text/csv",
+    "text/tab-separated-values",
+    "application/x-ndjson",
+    "application/vnd.apache.parquet",
+    "application/vnd.apache.arrow.stream",
+    "text/x-libsvm",
+)
+_MEANINGS = {
+    400: "The request cannot be read.",
+    401: "No valid key.",
+    403: "The key, host name or origin is not allowed to do this.",
+    404: "No such thing.",
+    408: "The body stopped arriving.",
+    409: "It conflicts with what is stored.",
+    413: "Past a limit; the message names the setting.",
+    415: "An unknown Content-Type or Content-Encoding.",
+    422: "The data or options are wrong.",
+    429: "Too much work is waiting; see Retry-After.",
+    503: "Not available just now; see Retry-After.",
+}
+
+_referenced: dict[str, type[BaseModel]] = {}
+
+
+def body(
+    model: type[BaseModel], files: bool = False, examples: Mapping[str, object] | None = None
+) -> Json:
+    """A JSON body, or with `files` also a file or an upload. `examples` maps titles to bodies."""
+    content: Json = {"application/json": {"schema": reference(model)}}
+    if examples:
+        content["application/json"]["examples"] = {k: {"value": v} for k, v in examples.items()}
+    if files:
+        form = {"type": "object", "properties": {"file": _BINARY}, "required": ["file"]}
+        content["multipart/form-data"] = {"schema": form}
+        content |= {media_type: {"schema": _BINARY} for media_type in _FILE_TYPES}
+    return {"requestBody": {"required": True, "content": content}}
+
+
+def parameters(model: type[BaseModel]) -> Json:
+    """Each field of `model` as a query parameter, after any that the route declares itself."""
+    _referenced[model.__name__] = model
+    return {_OPTIONS: model.__name__}
+
+
+def errors(*statuses: int) -> dict[int | str, Json]:
+    """A route's own refusals. Those of keys, bodies and the store are added to every route."""
+    return {status: {"description": _MEANINGS[status]} for status in statuses}
+
+
+def reference(model: type[BaseModel]) -> Json:
+    _referenced[model.__name__] = model
+    return {"$ref": _REFERENCE.format(model=model.__name__)}
+
+
+def complete(document: Json) -> Json:
+    """FastAPI's document with the referenced schemas, the key and the real error format."""
+    models = (*_referenced.values(), ErrorReply, ProtocolErrorReply)
+    _, built = models_json_schema([(m, "validation") for m in models], ref_template=_REFERENCE)
+    components = document.setdefault("components", {})
+    schemas = components["schemas"] = built["$defs"] | components.get("schemas", {})
+    for unused in ("HTTPValidationError", "ValidationError"):
+        schemas.pop(unused, None)
+    components["securitySchemes"] = {"key": {"type": "http", "scheme": "bearer"}}
+
+    for path, operations in document["paths"].items():
+        for method, operation in operations.items():
+            if _OPTIONS in operation:
+                fields = schemas[operation.pop(_OPTIONS)]["properties"]
+                declared = operation.setdefault("parameters", [])
+                declared += [_parameter(name, field) for name, field in fields.items()]
+            guarded = need_of(method.upper(), path) is not Need.NOTHING
+            if guarded:
+                operation["security"] = [{"key": []}, {}]
+            _add_refusals(operation, guarded, speaks_protocol(path))
+    return document
+
+
+def _parameter(name: str, field: Json) -> Json:
+    # Swagger UI sends every default and example as if the user had typed it, so they are left out.
+    schema = {k: v for k, v in field.items() if k not in ("default", "examples", "description")}
+    choices = [choice for choice in schema.pop("anyOf", ()) if choice != {"type": "null"}]
+    if choices:
+        schema |= choices[0] if len(choices) == 1 else {"anyOf": choices}
+    description = field.get("description", "")
+    if field.get("default") not in (None, []):
+        description += f" Default: `{str(field['default']).lower()}`."
+    return {"name": name, "in": "query", "description": description.strip(), "schema": schema}
+
+
+def _add_refusals(operation: Json, guarded: bool, protocol: bool) -> None:
+    responses = operation["responses"]
+    statuses = {int(status) for status in responses if status.isdigit()} & _MEANINGS.keys()
+    if guarded:
+        statuses |= {401, 403, 503}
+    if "requestBody" in operation:
+        statuses |= {400, 408, 413, 415, 422}
+    if protocol and 422 in statuses:
+        statuses = statuses - {422} | {400}
+        responses.pop("422", None)
+    schema = reference(ProtocolErrorReply if protocol else ErrorReply)
+    for status in statuses:
+        content = {"application/json": {"schema": schema}}
+        responses[str(status)] = {"description": _MEANINGS[status], "content": content}
+    operation["responses"] = dict(sorted(responses.items()))

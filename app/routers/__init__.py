@@ -1,0 +1,1 @@
+"""The routes, one resource a file: decode, call a service, encode."""

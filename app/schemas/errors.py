@@ -1,0 +1,29 @@
+"""The two shapes of a refusal."""
+
+from pydantic import BaseModel, ConfigDict, Field
+
+
+class ErrorDetail(BaseModel):
+    model_config = ConfigDict(defer_build=True)
+
+    code: str = Field(description="A fixed word for programs.", examples=["wrong_feature_count"])
+    message: str = Field(
+        description="The cause, the place and the remedy.",
+        examples=["row 3 has 2 features; the model takes 4"],
+    )
+
+
+class ErrorReply(BaseModel):
+    """A refusal."""
+
+    model_config = ConfigDict(defer_build=True)
+
+    error: ErrorDetail
+
+
+class ProtocolErrorReply(BaseModel):
+    """A refusal on the /v1 and /v2 routes."""
+
+    model_config = ConfigDict(defer_build=True)
+
+    error: str
