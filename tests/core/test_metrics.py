@@ -42,7 +42,7 @@ def measure(logs, codes, weights=None, parts=1, exact=False, threshold=0.5):
 )
 def test_figures_equal_scikit_learns(seed, classes, decimals, weighted, parts):
     logs, codes = sample(120, classes, seed, decimals=decimals)
-    weights = np.random.default_rng(seed).choice([0, 0.3, 1, 7], 120) if weighted else None
+    weights = np.random.default_rng(seed + 1).choice([0, 0.3, 1, 7], 120) if weighted else None
     found = measure(logs, codes, weights, parts, threshold=0.4)
 
     predicted = (np.exp(logs[1]) >= 0.4).astype(int) if classes == 2 else logs.argmax(axis=0)
