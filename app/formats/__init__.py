@@ -1,0 +1,1 @@
+"""Bytes to tables and back, one format a file. Heavy readers load on first use."""
