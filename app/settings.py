@@ -1,8 +1,16 @@
 """Everything that an operator can set. Each field is also a LOGITD_* variable."""
 
-from typing import Annotated, Literal
+import sys
+from typing import Annotated, Any, Literal, Self
 
-from pydantic import BeforeValidator, Field, PositiveFloat, PositiveInt
+from pydantic import (
+    BeforeValidator,
+    Field,
+    PositiveFloat,
+    PositiveInt,
+    ValidationError,
+    model_validator,
+)
 from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
 
 from core.options import Limits
@@ -63,6 +71,28 @@ class Settings(BaseSettings):
     )
     dask_scheduler: str | None = Field(None, description="Where `source` fits run, if not here.")
 
+    @model_validator(mode="after")
+    def _workers_can_share_the_store(self) -> Self:
+        self.check_workers(self.workers)
+        return self
+
+    def check_workers(self, count: int) -> None:
+        if count > 1 and self.store == "memory":
+            raise ValueError("workers share no memory; set LOGITD_STORE to a folder, or run one")
+
     @property
     def limits(self) -> Limits:
         return Limits(self.max_terms, self.max_classes, self.max_cells)
+
+
+def load_settings(**flags: Any) -> Settings:
+    """Settings from `flags` and the environment. A wrong one ends the program with one line."""
+    try:
+        return Settings(**flags)
+    except ValidationError as error:
+        # The value is left out: it may be a key, or a URL with a password.
+        fault = error.errors()[0]
+        places = [f"--{n}" if n in flags else f"LOGITD_{n}".upper() for n in fault["loc"][:1]]
+        reason = fault["msg"].removeprefix("Value error, ")
+        print("logitd", *places, reason, sep=": ", file=sys.stderr)
+        raise SystemExit(2) from None

@@ -18,22 +18,32 @@ Headers = Mapping[bytes, bytes]
 
 
 class Need(IntEnum):
-    NOTHING = 0
-    PREDICT = 1
-    FULL = 2
+    """What a route asks of its caller."""
+
+    NOTHING = 0  # Health checks, which load balancers send under any host name.
+    NO_KEY = 1
+    PREDICT = 2
+    FULL = 3
 
 
-_OPEN = re.compile(r"/|/healthz|/readyz|/v2/health/(live|ready)|/openapi\.json|/docs(/[^/]*)?")
+_PROBES = re.compile(r"/healthz|/readyz|/v2/health/(live|ready)")
+_DOCS = re.compile(r"/|/openapi\.json|/docs(/[^/]*)?")
 _PREDICTING = re.compile(r"/predict|/v2|/v2/models/.+|/v1/models/.+")
 _HOST = re.compile(r"(?:\[(?P<address>.+)\]|(?P<name>[^:]*))(?::\d*)?")
+_PRIVATE_ENDINGS = (".internal", ".svc", ".cluster.local")
+
+KEYLESS_REMEDY = "set LOGITD_API_KEYS, or on a trusted network LOGITD_ALLOW_NO_KEYS=true"
 
 
 def need_of(method: str, path: str) -> Need:
     """The key that a route takes. A route that is not listed here takes a full one."""
     if _PREDICTING.fullmatch(path):
         return Need.PREDICT
-    if method in ("GET", "HEAD") and _OPEN.fullmatch(path):
-        return Need.NOTHING
+    if method in ("GET", "HEAD"):
+        if _PROBES.fullmatch(path):
+            return Need.NOTHING
+        if _DOCS.fullmatch(path):
+            return Need.NO_KEY
     return Need.FULL
 
 
@@ -43,17 +53,16 @@ class Access:
         self._keys += [(_digest(key.encode()), Need.FULL) for key in settings.api_keys]
         self._beyond_loopback = settings.allow_no_keys
         self._hosts = frozenset(name.lower() for name in settings.allowed_hosts)
-        self._answers_to = lru_cache(maxsize=64)(self._is_own_name)
+        self._check_place = lru_cache(maxsize=64)(self._check_address_and_name)
 
     def check(self, need: Need, scope: Scope, headers: Headers) -> None:
         """Raise unless the request may go on. It reads no part of the body."""
         if need is Need.NOTHING:
             return
-        if self._keys:
+        if not self._keys:
+            self._check_keyless(scope, headers)
+        elif need is not Need.NO_KEY:
             self._check_key(need, headers.get(b"authorization", b""))
-        else:
-            self._check_address(scope)
-            self._check_browser(headers)
 
     def _check_key(self, need: Need, authorization: bytes) -> None:
         scheme, _, key = authorization.partition(b" ")
@@ -70,53 +79,48 @@ class Access:
             message = "this key may only predict; use one from LOGITD_API_KEYS"
             raise ApiError(403, "forbidden", message)
 
-    def _check_address(self, scope: Scope) -> None:
-        # Another launcher may have bound any address, so the test is the one that was reached.
-        # The caller's own address would not do: uvicorn rewrites it from X-Forwarded-For.
-        reached, port = scope.get("server") or ("", None)
-        on_unix_socket = port is None
-        if not (self._beyond_loopback or on_unix_socket or is_loopback(reached)):
-            message = (
-                "without keys, this service answers only on loopback; "
-                "set LOGITD_API_KEYS, or on a trusted network LOGITD_ALLOW_NO_KEYS=true"
-            )
-            raise ApiError(403, "keys_required", message)
-
-    def _check_browser(self, headers: Headers) -> None:
+    def _check_keyless(self, scope: Scope, headers: Headers) -> None:
         host = headers.get(b"host", b"localhost")
-        if not self._answers_to(host):
+        self._check_place((scope.get("server") or ("",))[0], host)
+        if (b"origin" in headers or b"sec-fetch-site" in headers) and _is_foreign(host, headers):
+            message = "without keys, pages from other origins are refused; set LOGITD_API_KEYS"
+            raise ApiError(403, "origin_not_allowed", message)
+
+    def _check_address_and_name(self, reached: str, host: bytes) -> None:
+        # Another launcher may have bound any address, so the test is of the one that was reached.
+        # The caller's own address would not do: uvicorn rewrites it from X-Forwarded-For.
+        # A Unix socket or an in-process client reaches a name, not an address.
+        if _is_address(reached) and not is_loopback(reached) and not self._beyond_loopback:
+            message = f"without keys, this service answers only on loopback; {KEYLESS_REMEDY}"
+            raise ApiError(403, "keys_required", message)
+        match = _HOST.fullmatch(host.decode("latin-1").lower())
+        name = (match["address"] or match["name"]) if match else None
+        if name is None or not (name == reached or self._is_own_name(name)):
             message = (
                 f"without keys, this service does not answer to {quote(host.decode('latin-1'))}; "
                 "add that name to LOGITD_ALLOWED_HOSTS, or set LOGITD_API_KEYS"
             )
             raise ApiError(403, "host_not_allowed", message)
-        if (b"origin" in headers or b"sec-fetch-site" in headers) and _is_foreign(host, headers):
-            message = "without keys, pages from other origins are refused; set LOGITD_API_KEYS"
-            raise ApiError(403, "origin_not_allowed", message)
 
-    def _is_own_name(self, host: bytes) -> bool:
+    def _is_own_name(self, name: str) -> bool:
         """Whether no stranger could point this name at the service, through public DNS."""
-        match = _HOST.fullmatch(host.decode("latin-1").lower())
-        if not match:
-            return False
-        name = match["address"] or match["name"]
-        if name in self._hosts or name == "localhost" or name.endswith(".localhost"):
+        if name in self._hosts or f".{name}".endswith(".localhost") or _is_address(name):
             return True
-        try:
-            ip_address(name)
-        except ValueError:
-            # Names that only a private network resolves: logitd, host.docker.internal.
-            private = "." not in name or name.endswith((".internal", ".svc", ".cluster.local"))
-            return self._beyond_loopback and private
-        return True
+        return self._beyond_loopback and ("." not in name or name.endswith(_PRIVATE_ENDINGS))
 
 
-@lru_cache(maxsize=64)
-def is_loopback(host: str) -> bool:
+def _is_address(text: str) -> bool:
     try:
-        address = ip_address(host)
+        ip_address(text)
     except ValueError:
+        return False
+    return True
+
+
+def is_loopback(host: str) -> bool:
+    if not _is_address(host):
         return host.lower() == "localhost"
+    address = ip_address(host)
     if isinstance(address, IPv6Address) and address.ipv4_mapped:
         return address.ipv4_mapped.is_loopback
     return address.is_loopback

@@ -6,6 +6,7 @@ These only leave references; `complete` builds the schemas when the document is 
 which keeps that work out of start-up.
 """
 
+import re
 from collections.abc import Mapping
 from typing import Any
 
@@ -17,6 +18,9 @@ from app.edge.refusals import speaks_protocol
 from app.schemas.errors import ErrorReply, ProtocolErrorReply
 
 Json = dict[str, Any]
+
+# The name that /train's example gives its model, so that every other example can use it.
+EXAMPLE_NAME = "exams"
 
 _REFERENCE = "#/components/schemas/{model}"
 _OPTIONS = "x-query-options"
@@ -41,6 +45,11 @@ _MEANINGS = {
     422: "The data or options are wrong.",
     429: "Too much work is waiting; see Retry-After.",
     503: "Not available just now; see Retry-After.",
+}
+
+_PATH_PARAMETERS = {
+    "ref": {"description": "A model's ID, a name, or `name:version`.", "example": EXAMPLE_NAME},
+    "version": {"description": "A version of the name.", "example": "1"},
 }
 
 _referenced: dict[str, type[BaseModel]] = {}
@@ -92,7 +101,8 @@ def complete(document: Json) -> Json:
                 fields = schemas[operation.pop(_OPTIONS)]["properties"]
                 declared = operation.setdefault("parameters", [])
                 declared += [_parameter(name, field) for name, field in fields.items()]
-            guarded = need_of(method.upper(), path) is not Need.NOTHING
+            _add_path_parameters(operation, path)
+            guarded = need_of(method.upper(), path) >= Need.PREDICT
             if guarded:
                 operation["security"] = [{"key": []}, {}]
             _add_refusals(operation, guarded, speaks_protocol(path))
@@ -109,6 +119,17 @@ def _parameter(name: str, field: Json) -> Json:
     if field.get("default") not in (None, []):
         description += f" Default: `{str(field['default']).lower()}`."
     return {"name": name, "in": "query", "description": description.strip(), "schema": schema}
+
+
+def _add_path_parameters(operation: Json, path: str) -> None:
+    declared = operation.setdefault("parameters", [])
+    for name in reversed(re.findall(r"{(\w+)}", path)):
+        parameter = next((p for p in declared if (p["in"], p["name"]) == ("path", name)), None)
+        if parameter is None:
+            parameter = {"name": name, "in": "path", "required": True, "schema": {"type": "string"}}
+            declared.insert(0, parameter)
+        for key, value in _PATH_PARAMETERS.get(name, {}).items():
+            parameter.setdefault(key, value)
 
 
 def _add_refusals(operation: Json, guarded: bool, protocol: bool) -> None:

@@ -1,0 +1,77 @@
+"""Runs the application on uvicorn: what `logitd serve` does."""
+
+import logging
+import math
+import signal
+import socket
+import sys
+from functools import partial
+
+import uvicorn
+from starlette.types import ASGIApp
+from uvicorn.config import STARTUP_FAILURE
+from uvicorn.supervisors import Multiprocess
+
+from app.edge import logs
+from app.edge.access import KEYLESS_REMEDY, is_loopback
+from app.settings import Settings
+
+# Longer than load balancers' usual 60 s, so that they are the ones to close an idle connection.
+_KEEP_ALIVE_SECONDS = 75
+# uvicorn kills a worker that is silent for this long; its own 5 s is too soon on a busy machine.
+_WORKER_SILENCE_SECONDS = 60
+
+logger = logging.getLogger("logitd")
+
+
+def serve(settings: Settings) -> None:
+    """Serve until SIGTERM or Ctrl-C. What prevents a start ends the program with one line."""
+    has_keys = settings.api_keys or settings.predict_keys
+    if not (has_keys or settings.allow_no_keys or is_loopback(settings.host)):
+        sys.exit(f"logitd: listening on {settings.host} takes keys; {KEYLESS_REMEDY}")
+    logs.configure(settings.log_level)
+    config = uvicorn.Config(
+        partial(_application, settings),
+        factory=True,
+        workers=settings.workers,
+        loop="uvloop",
+        http="httptools",
+        ws="none",
+        lifespan="on",
+        log_config=None,
+        access_log=False,
+        proxy_headers=False,
+        server_header=False,
+        timeout_keep_alive=_KEEP_ALIVE_SECONDS,
+        timeout_graceful_shutdown=math.ceil(settings.drain_seconds),
+        timeout_worker_healthcheck=_WORKER_SILENCE_SECONDS,
+    )
+    with _listen(settings.host, settings.port) as listener:
+        host = f"[{settings.host}]" if ":" in settings.host else settings.host
+        url = f"http://{host}:{listener.getsockname()[1]}"
+        logger.info("listening on %s; try it at %s/docs", url, url)
+        if settings.workers == 1:
+            # uvicorn raises the signal again once it has drained, and that is a clean exit.
+            signal.signal(signal.SIGTERM, lambda *_: sys.exit(0))
+            uvicorn.Server(config).run([listener])
+        else:
+            supervisor = Multiprocess(config, [listener])
+            supervisor.run()
+            if any(worker.exitcode == STARTUP_FAILURE for worker in supervisor.processes):
+                sys.exit(STARTUP_FAILURE)
+
+
+def _application(settings: Settings) -> ASGIApp:
+    from app.main import create_app  # The parent of several workers never needs it.
+
+    return create_app(settings)
+
+
+def _listen(host: str, port: int) -> socket.socket:
+    family = socket.AF_INET6 if ":" in host else socket.AF_INET
+    try:
+        return socket.create_server((host, port), family=family, dualstack_ipv6=host == "::")
+    except OSError as error:
+        cause = str(error.strerror).partition(" (")[0]
+        remedy = "choose another --host or --port"
+        sys.exit(f"logitd: cannot listen on {host} port {port}: {cause}; {remedy}")
