@@ -1,0 +1,45 @@
+"""Seeded, made-up data with correlated features."""
+
+import numpy as np
+from scipy import sparse, special
+
+
+def correlated(rows, columns, random):
+    """Unit variance. Neighbours correlate at 0.76, falling to 0.2 between distant columns."""
+    lags = np.abs(np.subtract.outer(np.arange(columns), np.arange(columns)))
+    return random.standard_normal((rows, columns)) @ np.linalg.cholesky(0.2 + 0.8 * 0.7**lags).T
+
+
+def word_presence(rows, columns, random, words=50, topics=20):
+    """Like documents: a few common words, a long tail, and words that go together by topic."""
+    ranks = (columns ** random.random((rows, words))).astype(np.int32) - 1
+    topical = random.random((rows, words)) < 0.5
+    shift = random.integers(topics, size=(rows, 1)) * (columns // topics)
+    indices = ((ranks + topical * shift) % columns).astype(np.int32).ravel()
+    starts = np.arange(rows + 1, dtype=np.int32) * words
+    matrix = sparse.csr_array((np.ones(indices.size), indices, starts), shape=(rows, columns))
+    matrix.sum_duplicates()
+    matrix.data[:] = 1
+    return matrix
+
+
+def category_codes(rows, level_counts, random):
+    """Columns × rows. Levels are of uneven size, and the columns share a hidden factor."""
+    shared = random.standard_normal(rows)
+    codes = np.empty((len(level_counts), rows), np.int32)
+    for column, count in zip(codes, level_counts, strict=True):
+        place = special.ndtr(0.6 * shared + 0.8 * random.standard_normal(rows))
+        column[:] = np.minimum(place**2 * count, count - 1)
+        # logitd pools levels on under 5 rows, and would then solve another problem than its peers.
+        column[random.choice(rows, 5 * count, replace=False)] = np.arange(5 * count) % count
+    return codes
+
+
+def labels_for(matrix, random, classes=2, active=1.0):
+    """Labels drawn from a logistic model in which a share `active` of the columns matter."""
+    shape = (matrix.shape[1], 1 if classes == 2 else classes)
+    scores = matrix @ (random.standard_normal(shape) * (random.random(shape) < active))
+    scores = 2 * (scores - scores.mean(axis=0)) / scores.std(axis=0)
+    if classes == 2:
+        return (scores[:, 0] - 0.5 > random.logistic(size=len(scores))).astype(np.int32)
+    return (scores + random.gumbel(size=scores.shape)).argmax(axis=1).astype(np.int32)

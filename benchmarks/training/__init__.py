@@ -1,0 +1,1 @@
+"""`core.fit.fit` beside the fastest library that reaches the same cost."""
