@@ -1,14 +1,15 @@
 """Data in pieces. Everything that core learns from rows is a reduction over `Parts`."""
 
 import os
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from functools import cache, reduce
-from typing import Generic, Protocol, TypeVar
+from typing import Any, Generic, Protocol, TypeVar
 
 T = TypeVar("T")
 T_co = TypeVar("T_co", covariant=True)
 R = TypeVar("R")
+V = TypeVar("V")
 
 
 class Parts(Protocol[T_co]):
@@ -19,6 +20,9 @@ class Parts(Protocol[T_co]):
 
     def map(self, function: Callable[[T_co], R]) -> "Parts[R]":
         """New pieces, kept beside the old ones."""
+
+    def map_with(self, function: Callable[[T_co, V], R], values: Sequence[V]) -> "Parts[R]":
+        """As `map`, giving each piece a small value of its own."""
 
     def reduce(self, function: Callable[[T_co], R], merge: Callable[[R, R], R]) -> R:
         """One small result from each piece, merged in the pieces' order."""
@@ -31,12 +35,17 @@ class LocalParts(Generic[T]):
         self.pieces = pieces
 
     def map(self, function: Callable[[T], R]) -> "LocalParts[R]":
-        if len(self.pieces) == 1:
-            return LocalParts([function(self.pieces[0])])
-        return LocalParts(list(_threads().map(function, self.pieces)))
+        return LocalParts(list(self._run(function)))
+
+    def map_with(self, function: Callable[[T, V], R], values: Sequence[V]) -> "LocalParts[R]":
+        return LocalParts(list(self._run(function, values)))
 
     def reduce(self, function: Callable[[T], R], merge: Callable[[R, R], R]) -> R:
-        return reduce(merge, self.map(function).pieces)
+        return reduce(merge, self._run(function))
+
+    def _run(self, function: Callable[..., R], *more: Sequence[Any]) -> Iterator[R]:
+        run = map if len(self.pieces) == 1 else _threads().map
+        return run(function, self.pieces, *more)
 
 
 def cores() -> int:

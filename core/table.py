@@ -82,7 +82,11 @@ class Table:
 
     def take(self, rows: Integers | slice) -> "Table":
         categories = [Categories(c.codes[rows], c.levels) for c in self.categories]
-        return Table(self.names, self.kinds, self.numbers[rows], categories, self.named)
+        if self.sparse and isinstance(rows, slice):
+            numbers = _sparse_rows(self.numbers, rows)
+        else:
+            numbers = self.numbers[rows]
+        return Table(self.names, self.kinds, numbers, categories, self.named)
 
 
 @dataclass(frozen=True)
@@ -101,6 +105,31 @@ def level_text(value: Label) -> str:
     if isinstance(value, float) and value.is_integer():
         return str(int(value))
     return str(value)
+
+
+def categorise(column: Numbers | Categories) -> Categories:
+    """A column as categories; whole numbers become `int` levels, and booleans `bool`."""
+    if isinstance(column, Categories):
+        return column
+    values = np.ascontiguousarray(column.values)
+    distinct = np.unique(values)
+    codes = np.searchsorted(distinct, values)
+    if len(distinct) and np.isnan(distinct[-1]):
+        distinct = distinct[:-1]
+        codes[codes == len(distinct)] = MISSING
+    if column.kind == "boolean":
+        return Categories(codes, distinct.astype(bool).tolist())
+    return Categories(codes, [int(v) if v.is_integer() else v for v in distinct.tolist()])
+
+
+def _sparse_rows(matrix: Csr, rows: slice) -> Csr:
+    """A run of rows that shares the matrix's memory, which SciPy's own slicing would copy."""
+    start, stop, _ = rows.indices(matrix.shape[0])
+    first, last = matrix.indptr[start], matrix.indptr[stop]
+    view = type(matrix)((stop - start, matrix.shape[1]))
+    view.data, view.indices = matrix.data[first:last], matrix.indices[first:last]
+    view.indptr = matrix.indptr[start : stop + 1] - first
+    return view
 
 
 @lru_cache(maxsize=16)

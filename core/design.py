@@ -1,0 +1,159 @@
+"""The design matrix X = [1 | dense | codes or sparse], known only by its products.
+
+Vectors come in stacks, one a classifier: coefficients are (K × width), and row values (K × rows).
+"""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from core.arrays import Csr, Floats, Integers
+
+
+class Sparse:
+    """Columns stored as compressed rows."""
+
+    def __init__(self, matrix: Csr) -> None:
+        self.matrix = matrix
+        self.width: int = matrix.shape[1]
+
+    def times(self, vectors: Floats) -> Floats:
+        return (self.matrix @ vectors.T).T  # type: ignore[no-any-return]
+
+    times_by_row = times
+
+    def transposed_times(self, values: Floats) -> Floats:
+        return (self._transposed @ values.T).T  # type: ignore[no-any-return]
+
+    def squares(self, weights: Floats) -> Floats:
+        squared = _like(self._transposed, np.square(self.matrix.data), self._transposed.shape)
+        return (squared @ weights.T).T  # type: ignore[no-any-return]
+
+    def add_gram(self, weights: Floats, out: Floats) -> None:
+        data = self.matrix.data * np.repeat(weights, np.diff(self.matrix.indptr))
+        out += (self._transposed.tocsr() @ _like(self.matrix, data, self.matrix.shape)).toarray()
+
+    @cached_property
+    def _transposed(self) -> Any:
+        from scipy.sparse import csc_array
+
+        return _like(self.matrix, self.matrix.data, self.matrix.shape[::-1], csc_array)
+
+
+class Codes(Sparse):
+    """Indicator columns, stored as the slot that each row has in each category.
+
+    Category c owns the slots from `starts[c]` up to `starts[c + 1]`.
+    """
+
+    def __init__(self, slots: Integers, starts: list[int]) -> None:
+        self.slots = slots
+        self.starts = starts
+        self.width = starts[-1]
+
+    @cached_property
+    def matrix(self) -> Csr:  # type: ignore[override]
+        """The codes themselves, read as the column indices of compressed rows."""
+        from scipy.sparse import csr_array
+
+        rows, categories = self.slots.shape
+        starts = np.arange(0, self.slots.size + 1, categories, dtype=self.slots.dtype)
+        return csr_array((np.ones(self.slots.size), self.slots.ravel(), starts), (rows, self.width))
+
+    def times_by_row(self, vectors: Floats) -> Floats:
+        return vectors.take(self.slots, axis=1).sum(axis=2)  # type: ignore[no-any-return]
+
+    def squares(self, weights: Floats) -> Floats:
+        return self.transposed_times(weights)
+
+    def add_gram(self, weights: Floats, out: Floats) -> None:
+        spans = [slice(*self.starts[c : c + 2]) for c in range(len(self.starts) - 1)]
+        codes = np.subtract(self.slots.T, np.array(self.starts[:-1])[:, None], order="C")
+        diagonal = np.arange(self.width)
+        out[diagonal, diagonal] += self.transposed_times(weights[None])[0]
+        for first, down in enumerate(spans):
+            for second, across in enumerate(spans[:first]):
+                cell = out[down, across]
+                pairs = codes[first] * cell.shape[1]
+                pairs += codes[second]
+                table = np.bincount(pairs, weights, cell.size).reshape(cell.shape)
+                cell += table
+                out[across, down] += table.T
+
+
+@dataclass(slots=True)
+class Design:
+    dense: Floats
+    rest: Sparse | None = None
+
+    def times(self, vectors: Floats) -> Floats:
+        """X·v."""
+        split = self.dense.shape[1] + 1
+        if self.rest is None:
+            scores = vectors[:, 1:] @ self.dense.T
+        else:
+            scores = np.ascontiguousarray(self.rest.times(vectors[:, split:]))
+            if split > 1:
+                scores += vectors[:, 1:split] @ self.dense.T
+        scores += vectors[:, :1]
+        return scores
+
+    def times_by_row(self, vectors: Floats) -> Floats:
+        """X·v a row at a time, so that not even rounding depends on a row's neighbours."""
+        split = self.dense.shape[1] + 1
+        scores: Floats = np.vecdot(vectors[:, None, 1:split], np.ascontiguousarray(self.dense))
+        scores += vectors[:, :1]
+        if self.rest is not None:
+            scores += self.rest.times_by_row(vectors[:, split:])
+        return scores
+
+    def transposed_times(self, values: Floats) -> Floats:
+        """Xᵀ·v."""
+        columns = [np.add.reduce(values, axis=1, keepdims=True), values @ self.dense]
+        if self.rest is not None:
+            columns.append(self.rest.transposed_times(values))
+        return np.concatenate(columns, axis=1)
+
+    def squares(self, weights: Floats) -> Floats:
+        """The diagonal of XᵀWX."""
+        columns = [weights.sum(axis=1, keepdims=True), weights @ np.square(self.dense)]
+        if self.rest is not None:
+            columns.append(self.rest.squares(weights))
+        return np.concatenate(columns, axis=1)
+
+    def add_grams(self, weights: Floats, out: Floats, *, rough: bool = False) -> None:
+        """Add XᵀWX to `out[k]` for each row k of `weights`; `rough` allows single precision."""
+        rows, split = len(self.dense), self.dense.shape[1] + 1
+        precision = np.float32 if rough and self.rest is None else np.float64
+        by_column = self.dense.strides[0] == self.dense.itemsize
+        scaled: NDArray[Any] = np.empty((rows, split), precision, order="F" if by_column else "C")
+        for row_weights, gram in zip(weights, out, strict=True):
+            root = np.sqrt(row_weights)[:, None]
+            scaled[:, :1] = root
+            np.multiply(self.dense, root, out=scaled[:, 1:], casting="same_kind")
+            gram[:split, :split] += scaled.T @ scaled
+            if self.rest is not None:
+                scaled *= root
+                cross = self.rest.transposed_times(scaled.T)
+                gram[:split, split:] += cross
+                gram[split:, :split] += cross.T
+                self.rest.add_gram(row_weights, gram[split:, split:])
+
+    def select(self, columns: Integers) -> "Design":
+        """Only these columns, which are in order and start with the intercept."""
+        split = self.dense.shape[1] + 1
+        dense = self.dense[:, columns[(columns > 0) & (columns < split)] - 1]
+        later = columns[columns >= split] - split
+        if self.rest is None or not len(later):
+            return Design(dense)
+        return Design(dense, Sparse(self.rest.matrix[:, later]))
+
+
+def _like(matrix: Any, data: Floats, shape: tuple[int, int], kind: Any = None) -> Any:
+    """A compressed matrix on the same index arrays, which SciPy's constructors may copy."""
+    result = (kind or type(matrix))(shape)
+    result.data, result.indices, result.indptr = data, matrix.indices, matrix.indptr
+    return result

@@ -1,0 +1,70 @@
+"""Products of numeric columns. A monomial is the sorted tuple of its factors: x1²·x2 is (0, 0, 1)."""
+
+from collections import Counter
+from collections.abc import Sequence
+from itertools import combinations_with_replacement, product
+from math import comb
+
+import numpy as np
+
+from core.arrays import Floats
+
+Monomial = tuple[int, ...]
+
+
+def count_products(columns: int, degree: int) -> int:
+    return comb(columns + degree, degree) - 1 - columns
+
+
+def products(columns: int, degree: int) -> list[Monomial]:
+    """Every monomial of degree 2 and up, each after all of its divisors."""
+    return [
+        monomial
+        for power in range(2, degree + 1 if columns else 0)
+        for monomial in combinations_with_replacement(range(columns), power)
+    ]
+
+
+def product_name(monomial: Monomial, names: Sequence[str]) -> str:
+    powers = Counter(monomial).items()
+    return "*".join(names[factor] + f"^{power}" * (power > 1) for factor, power in powers)
+
+
+def expand(values: Floats, degree: int) -> list[Floats]:
+    """The columns of `products`, in runs: each column times the previous degree's tail."""
+    columns = values.shape[1]
+    runs = [values[:, column : column + 1] for column in range(columns)]
+    expanded: list[Floats] = []
+    for _ in range(degree - 1 if columns else 0):
+        previous = np.hstack(runs)
+        starts = np.cumsum([0] + [run.shape[1] for run in runs])
+        runs = [values[:, [column]] * previous[:, starts[column] :] for column in range(columns)]
+        expanded += runs
+    return expanded
+
+
+def substitute(weights: Floats, slope: Floats, offset: Floats, degree: int) -> Floats:
+    """Polynomials in u = slope·x + offset, as polynomials in x.
+
+    Each row of `weights` holds a constant, the linear terms, and then the `products`.
+    """
+    columns = len(slope)
+    result = np.zeros_like(weights)
+    linear = weights[:, 1 : columns + 1]
+    result[:, 0] = weights[:, 0] + linear @ offset
+    result[:, 1 : columns + 1] = linear * slope
+    if degree == 1:
+        return result
+    monomials = [(), *((column,) for column in range(columns)), *products(columns, degree)]
+    place = {monomial: index for index, monomial in enumerate(monomials)}
+    for source in range(columns + 1, len(monomials)):
+        powers = Counter(monomials[source])
+        for kept in product(*(range(power + 1) for power in powers.values())):
+            share = 1.0
+            divisor: Monomial = ()
+            for (factor, power), times in zip(powers.items(), kept, strict=True):
+                share *= comb(power, times) * slope[factor] ** times
+                share *= offset[factor] ** (power - times)
+                divisor += (factor,) * times
+            result[:, place[divisor]] += share * weights[:, source]
+    return result
