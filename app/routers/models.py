@@ -1,0 +1,97 @@
+"""Stored models: list, card, delete, export and import."""
+
+from typing import Annotated
+
+import orjson
+from fastapi import APIRouter, Query, Request, Response
+
+from app.edge import bodies, openapi
+from app.schemas.document import PortableModel
+from app.schemas.models import ModelCard, ModelList
+from app.services.container import Services
+
+router = APIRouter(tags=["models"])
+
+_EXAMPLES = {
+    "coefficients fitted elsewhere": {
+        "classes": [0, 1],
+        "features": ["exam1", "exam2"],
+        "coefficients": [[-25.161, 0.206, 0.201]],
+    }
+}
+
+
+@router.get("/models", summary="List models, newest first", response_model=ModelList)
+async def list_models(
+    request: Request,
+    limit: Annotated[int, Query(ge=1, le=1000)] = 100,
+    cursor: Annotated[int | None, Query(ge=0, le=10**15, description="From `next`.")] = None,
+) -> Response:
+    services: Services = request.app.state.services
+    summaries, following = await services.registry.summaries(limit, cursor)
+    path = None if following is None else f"/models?limit={limit}&cursor={following}"
+    body = orjson.dumps({"models": list(map(orjson.Fragment, summaries)), "next": path})
+    return Response(body, media_type="application/json")
+
+
+@router.post(
+    "/models",
+    summary="Import a model",
+    status_code=201,
+    response_model=ModelCard,
+    responses=openapi.errors(409),
+    openapi_extra=openapi.body(PortableModel, examples=_EXAMPLES),
+)
+async def import_model(
+    request: Request,
+    name: Annotated[str | None, Query(description="Make it the next version of this name.")] = None,
+    force: Annotated[bool, Query(description="Even if that would break callers.")] = False,
+) -> Response:
+    """Takes an exported document, or a hand-written one. The model gets a new ID."""
+    services: Services = request.app.state.services
+    payload = await bodies.receive(request, services.settings.max_train_bytes, "max_train_bytes")
+    try:
+        identity, card = await services.registry.import_model(payload, name, force)
+    finally:
+        bodies.release(payload)
+    return Response(card, 201, {"location": f"/models/{identity.model_id}"}, "application/json")
+
+
+@router.get(
+    "/models/{ref}",
+    summary="A model's card",
+    response_model=ModelCard,
+    responses=openapi.errors(404),
+)
+async def card(request: Request, ref: str) -> Response:
+    services: Services = request.app.state.services
+    return Response(await services.registry.card(ref), media_type="application/json")
+
+
+@router.delete(
+    "/models/{ref}", summary="Delete a model", status_code=204, responses=openapi.errors(404, 409)
+)
+async def delete_model(
+    request: Request,
+    ref: str,
+    force: Annotated[bool, Query(description="Also delete the older versions that it is.")] = False,
+) -> None:
+    """A model that a name serves is never deleted: move or delete the name first."""
+    services: Services = request.app.state.services
+    await services.registry.delete(ref, force)
+
+
+@router.get(
+    "/models/{ref}/export",
+    summary="A model as a JSON document",
+    responses={
+        200: {"content": {"application/json": {"schema": openapi.reference(PortableModel)}}},
+        **openapi.errors(404),
+    },
+    response_class=Response,
+)
+async def export(request: Request, ref: str) -> Response:
+    services: Services = request.app.state.services
+    identity, document = await services.registry.export(ref)
+    headers = {"content-disposition": f'inline; filename="{identity.model_id}.json"'}
+    return Response(document, headers=headers, media_type="application/json")

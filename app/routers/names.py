@@ -1,0 +1,79 @@
+"""Names: list, history, promotion and rollback, delete."""
+
+from contextlib import suppress
+from typing import Annotated
+
+from fastapi import APIRouter, Path, Query, Request
+from pydantic import ValidationError
+
+from app.edge import bodies, openapi
+from app.errors import ApiError
+from app.schemas.names import MAX_VERSION, NAME_PATTERN, Move, NameHistory, NameList
+from app.services.container import Services
+
+router = APIRouter(tags=["names"])
+
+Name = Annotated[str, Path(openapi_examples={"name": {"value": openapi.EXAMPLE_NAME}})]
+
+_MAX_MOVE_BYTES = 1 << 16
+_EXAMPLES = {"roll back to version 1": {"model_id": f"{openapi.EXAMPLE_NAME}:1"}}
+
+
+@router.get("/names", summary="List names")
+async def list_names(
+    request: Request,
+    limit: Annotated[int, Query(ge=1, le=1000)] = 100,
+    after: Annotated[
+        str | None, Query(pattern=f"^{NAME_PATTERN}$", description="From `next`.")
+    ] = None,
+) -> NameList:
+    services: Services = request.app.state.services
+    found = await services.registry.list_names(limit + 1, after)
+    path = f"/names?limit={limit}&after={found[limit - 1].name}" if len(found) > limit else None
+    return NameList(found[:limit], path)
+
+
+@router.get("/names/{name}", summary="A name's versions", responses=openapi.errors(404))
+async def history(
+    request: Request,
+    name: Name,
+    before: Annotated[int | None, Query(ge=1, le=MAX_VERSION, description="From `next`.")] = None,
+) -> NameHistory:
+    services: Services = request.app.state.services
+    return await services.registry.history(name, before)
+
+
+@router.put(
+    "/names/{name}",
+    summary="Promote or roll back",
+    responses=openapi.errors(404, 409),
+    openapi_extra=openapi.body(Move, examples=_EXAMPLES),
+)
+async def move(
+    request: Request,
+    name: Name,
+    force: Annotated[bool, Query(description="Even if that would break callers.")] = False,
+) -> NameHistory:
+    """Appends a version, creating the name if need be. From the reply on, that version serves."""
+    services: Services = request.app.state.services
+    wanted = await _read_move(request, services.settings.max_predict_bytes)
+    return await services.registry.move_name(name, wanted.model_id, force or wanted.force)
+
+
+@router.delete(
+    "/names/{name}", summary="Delete a name", status_code=204, responses=openapi.errors(404)
+)
+async def delete_name(request: Request, name: Name) -> None:
+    """Its models stay. If the name is used again, its version numbers carry on."""
+    services: Services = request.app.state.services
+    await services.registry.delete_name(name)
+
+
+async def _read_move(request: Request, limit: int) -> Move:
+    payload = await bodies.receive(request, limit, "max_predict_bytes", "json")
+    bodies.release(payload)
+    if isinstance(payload.content, bytes) and payload.size <= _MAX_MOVE_BYTES:
+        with suppress(ValidationError):
+            return Move.model_validate_json(payload.content)
+    message = 'the body must be {"model_id": "<an ID, name or name:version>"}, with nothing else'
+    raise ApiError(422, "invalid_request", f"{message} but an optional `force`")

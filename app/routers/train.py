@@ -1,0 +1,106 @@
+"""POST /train."""
+
+import asyncio
+import re
+from collections.abc import Coroutine
+from dataclasses import asdict
+from typing import Annotated, Any, TypeVar
+
+from fastapi import APIRouter, Header, Query, Request, Response
+from fastapi.responses import JSONResponse
+
+from app.edge import bodies, openapi
+from app.errors import ApiError
+from app.schemas.jobs import Job
+from app.schemas.models import ModelCard
+from app.schemas.train import TrainOptions, TrainRequest
+from app.services.container import Services
+from app.services.training import Order
+
+R = TypeVar("R")
+
+router = APIRouter(tags=["training"])
+
+_RESPOND_ASYNC = re.compile(r"(^|,)\s*respond-async\s*($|[,;])", re.IGNORECASE)
+_EXAMPLES = {
+    "vectors and labels": {
+        "name": openapi.EXAMPLE_NAME,
+        "feature_names": ["exam1", "exam2"],
+        "features": [
+            *([35, 78], [30, 44], [36, 73], [45, 56], [76, 47], [54, 52], [69, 53], [62, 81]),
+            *([60, 86], [79, 75], [61, 97], [75, 46], [76, 87], [84, 43], [50, 76], [52, 61]),
+        ],
+        "labels": [0] * 8 + [1] * 8,
+    },
+    "records and a target": {
+        "target": "churned",
+        "features": [
+            {"age": age, "plan": plan, "churned": churned}
+            for age, plan, churned in (
+                *((23, "basic", "yes"), (31, "basic", "no"), (44, "basic", "yes")),
+                *((28, "basic", "yes"), (52, "basic", "no"), (35, "pro", "yes")),
+                *((27, "pro", "no"), (48, "pro", "no"), (61, "pro", "no")),
+            )
+        ],
+    },
+}
+
+
+@router.post(
+    "/train",
+    summary="Train a model",
+    status_code=201,
+    response_model=ModelCard,
+    responses={
+        202: {"model": Job, "description": "With `Prefer: respond-async`: the job."},
+        **openapi.errors(409, 429),
+    },
+    openapi_extra=openapi.body(TrainRequest, files=True, examples=_EXAMPLES)
+    | openapi.parameters(TrainOptions),
+)
+async def train(
+    request: Request,
+    force: Annotated[
+        bool, Query(description="Serve it under `name` even if that would break callers.")
+    ] = False,
+    prefer: Annotated[
+        str | None, Header(description="`respond-async` returns a job at once.")
+    ] = None,
+    idempotency_key: Annotated[
+        str | None, Header(description="A retry with the same key returns the first model.")
+    ] = None,
+) -> Response:
+    """Options go in the JSON body or the query string; with a file, in the query string."""
+    services: Services = request.app.state.services
+    as_job = bool(prefer and _RESPOND_ASYNC.search(prefer))
+    size = int(request.headers.get("content-length", 0))
+    services.training.expect(size, as_job=as_job, retry=bool(idempotency_key))
+
+    payload = await bodies.receive(request, services.settings.max_train_bytes, "max_train_bytes")
+    try:
+        query = [pair for pair in bodies.query(request) if pair[0] != "force"]
+        order = Order(payload, query, force, idempotency_key or None)
+        if as_job:
+            job = await services.training.submit(order)
+            headers = {"location": f"/jobs/{job.job_id}", "preference-applied": "respond-async"}
+            return JSONResponse(asdict(job), 202, headers)
+        stored = await _while_connected(request, services.training.train(order))
+    finally:
+        bodies.release(payload)
+    headers = {"location": f"/models/{stored.model_id}"}
+    return Response(stored.card, 201, headers, "application/json")
+
+
+async def _while_connected(request: Request, work: Coroutine[Any, Any, R]) -> R:
+    """Do the work, but cancel it if the client hangs up."""
+    # The body has been read, so the only message still to come is the disconnect.
+    task, hang_up = asyncio.create_task(work), asyncio.ensure_future(request.receive())
+    try:
+        await asyncio.wait([task, hang_up], return_when=asyncio.FIRST_COMPLETED)
+    finally:
+        hang_up.cancel()
+        if task.cancel():
+            await asyncio.wait([task])
+    if task.cancelled():
+        raise ApiError(400, "disconnected", "the connection closed, so the fit was stopped")
+    return task.result()

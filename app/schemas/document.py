@@ -1,0 +1,163 @@
+"""A model as data: what is stored, exported and imported."""
+
+from typing import Annotated, Literal, Required
+
+import numpy as np
+from pydantic import BaseModel, ConfigDict, Field, JsonValue
+from typing_extensions import TypedDict
+
+from app.schemas.models import CardBody, CardMetrics, Feature, Identified, Identity, ModelCard
+from core.boundary import Boundary
+from core.encoding import Encoding, Levels
+from core.model import Model
+from core.notices import Notice
+from core.options import Multiclass
+from core.results import FitSummary, Inference
+from core.table import Kind, Label
+
+FORMAT_VERSION: Literal[1] = 1
+
+_FIRST_FAULT = Field(fail_fast=True)
+Matrix = Annotated[list[Annotated[list[float], _FIRST_FAULT]], _FIRST_FAULT]
+
+
+class EncodedFeature(TypedDict, total=False):
+    """An input column and how it becomes terms. Only `name` is needed for a plain number."""
+
+    name: Required[str]
+    type: Kind
+    used: Annotated[bool, Field(description="False if the column was left out of the fit.")]
+    mean: Annotated[float, Field(description="Stands in for a missing number; by default 0.")]
+    centre: Annotated[float, Field(description="`weights` apply to (x - centre) / scale.")]
+    scale: Annotated[float, Field(gt=0)]
+    flags_missing: Annotated[bool, Field(description="Whether it has an `is missing` term.")]
+    levels: Annotated[list[str], Field(description="A category's levels, sorted."), _FIRST_FAULT]
+    pooled: Annotated[bool, Field(description="Whether rare levels share one more slot.")]
+    missing_level: Annotated[bool, Field(description="Whether blanks have one more slot.")]
+    shares: Annotated[
+        list[Annotated[float, Field(ge=0)]],
+        Field(description="Each slot's share of the training rows; by default equal."),
+        _FIRST_FAULT,
+    ]
+    exact: Annotated[bool, Field(description="Whether case and outer spaces tell levels apart.")]
+
+
+class Scorer(BaseModel):
+    """The part of a document that predictions need."""
+
+    model_config = ConfigDict(strict=True, allow_inf_nan=False)
+
+    format_version: Literal[1] = FORMAT_VERSION
+    classes: Annotated[list[Label], _FIRST_FAULT] = Field(
+        description="With two: [negative, positive]."
+    )
+    multiclass: Multiclass = Field("ovr", description="Required past two classes.")
+    threshold: float = Field(0.5, ge=0, le=1)
+    degree: int = Field(1, ge=1, le=100)
+    features: Annotated[list[EncodedFeature | str], _FIRST_FAULT] = Field(
+        description="In the order that vectors take. A bare name is a number."
+    )
+    weights: Matrix | None = Field(
+        None, description="`coefficients` in the centred basis that scores. Omit it by hand."
+    )
+
+    def columns(self) -> list[EncodedFeature]:
+        return [{"name": f} if isinstance(f, str) else f for f in self.features]
+
+    def encoding(self) -> Encoding:
+        columns = self.columns()
+        return Encoding(
+            names=tuple(c["name"] for c in columns),
+            kinds=tuple(c.get("type", "number") for c in columns),
+            used=np.array([c.get("used", True) for c in columns], dtype=np.bool_),
+            mean=np.array([c.get("mean", 0.0) for c in columns], dtype=np.float64),
+            centre=np.array([c.get("centre", 0.0) for c in columns], dtype=np.float64),
+            scale=np.array([c.get("scale", 1.0) for c in columns], dtype=np.float64),
+            flags_missing=np.array([c.get("flags_missing", False) for c in columns], np.bool_),
+            levels={place: _levels(c) for place, c in enumerate(columns) if "levels" in c},
+            degree=self.degree,
+        )
+
+    def to_model(self) -> Model:
+        weights = np.array(self.weights, dtype=np.float64)
+        return Model(tuple(self.classes), self.multiclass, self.threshold, self.encoding(), weights)
+
+
+class PortableModel(Scorer):
+    """A model and the record of its fit. It holds no ID or name, and no training row."""
+
+    model_config = ConfigDict(extra="forbid")
+
+    positional: bool = Field(
+        True, description="Whether it was fitted on vectors, so that its callers may send them."
+    )
+    terms: Annotated[list[str], _FIRST_FAULT] = Field(
+        [], description="What each coefficient multiplies; by default every term, in order."
+    )
+    coefficients: Matrix = Field(
+        description="In the caller's units, intercept first: one row, or one a class."
+    )
+    fit: FitSummary | None = None
+    metrics: CardMetrics = CardMetrics()
+    inference: Inference | None = None
+    notices: Annotated[list[Notice], _FIRST_FAULT] = []
+    options: dict[str, JsonValue] = {}
+    boundary: Boundary | None = None
+
+    def card_body(self) -> CardBody:
+        shared = {name: getattr(self, name) for name in CardBody.model_fields}
+        shared["features"] = [_for_card(column) for column in self.columns()]
+        return CardBody.model_construct(**shared)
+
+
+class ModelDocument(PortableModel, Identified):
+    """A stored model, with what the store knows of it."""
+
+    def card(self) -> ModelCard:
+        identity = Identity(self.model_id, self.created_at, self.name, self.version)
+        fields = vars(identity) | vars(self.card_body())
+        return ModelCard.model_construct(**fields, links=identity.links())
+
+
+def describe(encoding: Encoding) -> list[EncodedFeature]:
+    """The inverse of `Scorer.encoding`, leaving out what is at its default."""
+    columns: list[EncodedFeature] = [
+        {"name": name, "type": kind}
+        for name, kind in zip(encoding.names, encoding.kinds, strict=True)
+    ]
+    for place in np.flatnonzero(~encoding.used).tolist():
+        columns[place]["used"] = False
+    for place in np.flatnonzero(encoding.flags_missing).tolist():
+        columns[place]["flags_missing"] = True
+    numbers = (encoding.mean.tolist(), encoding.centre.tolist(), encoding.scale.tolist())
+    for column, mean, centre, scale in zip(columns, *numbers, strict=True):
+        if mean != 0:
+            column["mean"] = mean
+        if centre != 0:
+            column["centre"] = centre
+        if scale != 1:
+            column["scale"] = scale
+    for place, levels in encoding.levels.items():
+        column = columns[place]
+        column["levels"], column["shares"] = list(levels.names), list(levels.shares)
+        column["pooled"], column["missing_level"] = levels.pooled, levels.missing
+        column["exact"] = levels.exact
+    return columns
+
+
+def _levels(column: EncodedFeature) -> Levels:
+    pooled, missing = column.get("pooled", False), column.get("missing_level", False)
+    slots = len(column["levels"]) + pooled + missing
+    shares = column["shares"] if "shares" in column else [1 / slots for _ in range(slots)]
+    # Other libraries tell "Pro" from "pro", so a model from one of them does too.
+    exact = column.get("exact", True)
+    return Levels(tuple(column["levels"]), tuple(shares), pooled, missing, exact)
+
+
+def _for_card(column: EncodedFeature) -> Feature:
+    feature: Feature = {"name": column["name"], "type": column.get("type", "number")}
+    if not column.get("used", True):
+        feature["used"] = False
+    if "levels" in column:
+        feature["levels"] = column["levels"]
+    return feature

@@ -1,0 +1,116 @@
+"""The model card, and the list of models."""
+
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from typing import NotRequired
+
+import orjson
+from pydantic import BaseModel, Field, JsonValue
+from typing_extensions import TypedDict
+
+from core.metrics import Metrics
+from core.notices import Notice
+from core.options import Multiclass
+from core.results import FitSummary, Inference
+from core.table import Kind, Label
+
+
+@dataclass(frozen=True)
+class Identity:
+    """What the store knows of a model: the name and version are those it was asked for by."""
+
+    model_id: str
+    created_at: str
+    name: str | None
+    version: int | None
+
+    def joined(self, body: bytes, *, links: bool = False) -> bytes:
+        """These fields and those of the JSON object `body` as one object, without parsing it."""
+        head = vars(self) | ({"links": self.links()} if links else {})
+        return b"".join((orjson.dumps(head)[:-1], b",", memoryview(body)[1:]))
+
+    def links(self) -> "Links":
+        path = f"/models/{self.model_id}"
+        predict = f"/predict?model_id={self.model_id}"
+        return Links(path, predict, f"{path}/evaluate", f"{path}/report", f"{path}/export")
+
+
+def timestamp() -> str:
+    return datetime.now(UTC).isoformat(timespec="milliseconds").replace("+00:00", "Z")
+
+
+class Identified(BaseModel):
+    model_id: str
+    created_at: str = Field(json_schema_extra={"format": "date-time"})
+    name: str | None
+    version: int | None = Field(description="Null unless the model is a version of `name`.")
+
+
+@dataclass(frozen=True)
+class Links:
+    """Paths on this service."""
+
+    card: str
+    predict: str
+    evaluate: str
+    report: str
+    export: str
+
+
+class Feature(TypedDict):
+    """An input column. `used` is present, and false, if it was left out of the fit."""
+
+    name: str
+    type: Kind
+    used: NotRequired[bool]
+    levels: NotRequired[list[str]]
+
+
+class CardMetrics(BaseModel):
+    training: Metrics | None = Field(None, description="On the rows that were fitted.")
+    cross_validated: Metrics | None = Field(None, description="On held-out rows, with `folds`.")
+
+
+class CardBody(BaseModel):
+    """The part of a card that never changes."""
+
+    classes: list[Label] = Field(description="With two: [negative, positive].")
+    multiclass: Multiclass
+    threshold: float
+    features: list[Feature] = Field(description="In the order that vectors take.")
+    terms: list[str]
+    coefficients: list[list[float]] = Field(
+        description="One a term, in the caller's units: one row, or one a class."
+    )
+    fit: FitSummary | None = Field(description="Null if the model was fitted elsewhere.")
+    metrics: CardMetrics
+    inference: Inference | None
+    notices: list[Notice]
+    options: dict[str, JsonValue] = Field(description="The options that the fit was given.")
+
+
+class ModelCard(CardBody, Identified):
+    """What a model is, and how its fit went."""
+
+    links: Links
+
+
+class SummaryBody(BaseModel):
+    class_count: int
+    feature_count: int
+    term_count: int
+    target: str | None
+    rows: int | None
+    converged: bool | None
+    accuracy: float | None = Field(description="On the training rows, as are `log_loss` and `auc`.")
+    log_loss: float | None
+    auc: float | None
+
+
+class ModelSummary(SummaryBody, Identified):
+    """A line about a model, of bounded size."""
+
+
+class ModelList(BaseModel):
+    models: list[ModelSummary] = Field(description="Newest first.")
+    next: str | None = Field(description="The path of the following page.")

@@ -1,0 +1,89 @@
+"""The models that a worker keeps ready, and the references that lead to them."""
+
+from collections import OrderedDict
+from dataclasses import dataclass, field
+
+from app.schemas.models import Identity
+from app.schemas.names import is_model_id
+from core.model import Model
+
+
+@dataclass(frozen=True, slots=True)
+class Served:
+    """`name` and `version` are None when the model was asked for by ID."""
+
+    model_id: str
+    name: str | None
+    version: int | None
+    model: Model
+
+
+@dataclass(slots=True)
+class _Entry:
+    model: Model
+    size: int
+    refs: set[str] = field(default_factory=set)
+
+
+class ModelCache:
+    """Past its budget it drops the least recently used model, but never the only one."""
+
+    def __init__(self, budget_bytes: int) -> None:
+        self._room = budget_bytes
+        self._entries: OrderedDict[str, _Entry] = OrderedDict()
+        self._served: dict[str, Served] = {}
+        self._refs_of_name: dict[str, set[str]] = {}
+
+    def get(self, ref: str) -> Served | None:
+        served = self._served.get(ref)
+        if served is not None:
+            self._entries.move_to_end(served.model_id)
+        return served
+
+    def add(self, model_id: str, model: Model, size: int) -> None:
+        self._entries[model_id] = _Entry(model, size)
+        self._room -= size
+        while self._room < 0 and len(self._entries) > 1:
+            self._drop(next(iter(self._entries)))
+
+    def model(self, model_id: str) -> Model | None:
+        entry = self._entries.get(model_id)
+        return entry.model if entry else None
+
+    def point(self, ref: str, identity: Identity) -> None:
+        """Remember that `ref`, like the ID itself, stands for a model, if it is still here."""
+        model_id = identity.model_id
+        if (entry := self._entries.get(model_id)) is None:
+            return
+        self._served[model_id] = Served(model_id, None, None, entry.model)
+        if identity.name and ref != model_id:
+            self._unpoint(ref)
+            self._served[ref] = Served(model_id, identity.name, identity.version, entry.model)
+            self._refs_of_name.setdefault(identity.name, set()).add(ref)
+            entry.refs.add(ref)
+
+    def forget(self, subjects: set[str] | None) -> set[str]:
+        """Drop what is known of these names and IDs, or of all. Returns the names' references."""
+        refs: set[str] = set()
+        for subject in [*self._refs_of_name, *self._entries] if subjects is None else subjects:
+            if not is_model_id(subject):
+                refs |= self._refs_of_name.get(subject, set())
+            elif subject in self._entries:
+                self._drop(subject)
+        for ref in refs:
+            self._unpoint(ref)
+        return refs
+
+    def _drop(self, model_id: str) -> None:
+        for ref in list(self._entries[model_id].refs):
+            self._unpoint(ref)
+        self._served.pop(model_id, None)
+        self._room += self._entries.pop(model_id).size
+
+    def _unpoint(self, ref: str) -> None:
+        served = self._served.pop(ref, None)
+        if served and served.name:
+            self._entries[served.model_id].refs.remove(ref)
+            self._refs_of_name[served.name].remove(ref)
+            if not self._refs_of_name[served.name]:
+                del self._refs_of_name[served.name]

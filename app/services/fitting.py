@@ -1,0 +1,64 @@
+"""The calls that train a model. They run in a child process, which alone loads the solvers."""
+
+import signal
+import sys
+import time
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from app.formats.payload import Payload
+from app.schemas.names import check_name
+from app.schemas.train import TrainOptions
+from app.services import child, packing
+from app.settings import Settings
+from app.store.models import Packed
+from core.options import Limits
+from core.results import Progress
+
+_REPORT_SECONDS = 0.05
+
+
+@dataclass(frozen=True)
+class Fitted:
+    packed: Packed
+    name: str | None
+
+
+def fit_body(
+    payload: Payload, query: Sequence[tuple[str, str]], limits: Limits
+) -> Fitted | TrainOptions:
+    """The model; or just the options, if they name a `source` in place of data."""
+    from app.formats.training import read_training
+    from core.train import train
+
+    examples, options = read_training(payload, query, limits)
+    if options.name is not None:
+        check_name(options.name)
+    if examples is None:
+        return options
+    trained = train(examples, options.for_core(), limits, _Reporter())
+    return Fitted(packing.pack_fit(trained, options, not examples.table.named), options.name)
+
+
+def fit_source(options: TrainOptions, settings: Settings) -> Fitted:
+    """A cancel arrives as SystemExit, so that the source can release what it holds elsewhere."""
+    from app.sources.training import train_from_source
+
+    previous = signal.signal(signal.SIGTERM, lambda *_: sys.exit())
+    try:
+        trained = train_from_source(options, settings, _Reporter())
+    finally:
+        signal.signal(signal.SIGTERM, previous)
+    return Fitted(packing.pack_fit(trained, options, positional=False), options.name)
+
+
+class _Reporter:
+    """Passes on progress, but not at every iteration of a quick solver."""
+
+    def __init__(self) -> None:
+        self._last = time.monotonic()
+
+    def __call__(self, progress: Progress) -> None:
+        if (now := time.monotonic()) - self._last >= _REPORT_SECONDS:
+            self._last = now
+            child.report(progress)

@@ -1,0 +1,160 @@
+"""Models and names: reading and changing them, and keeping each worker's cache true."""
+
+import asyncio
+from collections.abc import Callable
+from contextlib import suppress
+from typing import TypeVar
+
+from app.errors import ApiError
+from app.formats.payload import Payload
+from app.schemas.document import ModelDocument
+from app.schemas.models import Identity
+from app.schemas.names import NameHistory, NameSummary, check_name
+from app.services import packing
+from app.services.cache import ModelCache, Served
+from app.services.children import Children
+from app.settings import Settings
+from app.store import changes, models, names, publishing
+from app.store.database import Database, StoreError
+from core.model import Model
+
+R = TypeVar("R")
+
+_POLL_SECONDS = 0.25
+# Parsing holds the interpreter's lock, so past this size it is done in another process.
+_THREAD_BYTES = 8 << 20
+_IMPORT_THREAD_BYTES = 64 << 10
+# A cached model takes a little less than its document, plus its arrays' and objects' headers.
+_MODEL_OVERHEAD_BYTES = 8 << 10
+
+
+class Registry:
+    def __init__(self, settings: Settings, database: Database, children: Children) -> None:
+        self._limits = settings.limits
+        self._database = database
+        self._children = children
+        self._cache = ModelCache(settings.model_cache_bytes)
+        self._loading: dict[str, asyncio.Task[Model]] = {}
+        self._peek = database.bell.peek
+        self._heard = self._peek()
+        self._listening = asyncio.Lock()
+        self._seen = 0
+        self._to_refresh: set[str] = set()
+
+    async def start(self) -> None:
+        self._seen = await self._database.read(changes.latest)
+
+    async def resolve(self, ref: str) -> Served:
+        """The model that `ref` stands for now. If it is cached, this neither waits nor does I/O."""
+        if self._peek() != self._heard:
+            await self._answer_bell()
+        return self._cache.get(ref) or await self._look_up(ref)
+
+    async def follow_changes(self) -> None:
+        """For ever: learn of other instances' changes, which ring no bell here."""
+        while True:
+            await asyncio.sleep(_POLL_SECONDS)
+            with suppress(StoreError):
+                if await self._database.probe(changes.latest) != self._seen:
+                    async with self._listening:
+                        await self._catch_up()
+            # A name in use is looked up again now, so that it outlasts an outage of the store.
+            while self._to_refresh:
+                with suppress(ApiError):
+                    await self.resolve(self._to_refresh.pop())
+
+    async def document(self, ref: str) -> ModelDocument:
+        identity, document = await self._database.read(models.fetch, ref, "document")
+        return await asyncio.to_thread(ModelDocument.model_validate_json, identity.joined(document))
+
+    async def card(self, ref: str) -> bytes:
+        identity, card = await self._database.read(models.fetch, ref, "card")
+        return identity.joined(card, links=True)
+
+    async def export(self, ref: str) -> tuple[Identity, bytes]:
+        return await self._database.read(models.fetch, ref, "document")
+
+    async def summaries(self, limit: int, before: int | None) -> tuple[list[bytes], int | None]:
+        found, following = await self._database.read(models.page, limit, before)
+        return [identity.joined(summary) for identity, summary in found], following
+
+    async def import_model(
+        self, payload: Payload, name: str | None, force: bool
+    ) -> tuple[Identity, bytes]:
+        if name is not None:
+            check_name(name)
+        small = payload.size <= _IMPORT_THREAD_BYTES
+        packed = await self._aside(small, packing.pack_import, payload, self._limits)
+        identity, refusal = await self._database.write(publishing.publish, packed, name, force)
+        if refusal:
+            raise refusal
+        return identity, identity.joined(packed.card, links=True)
+
+    async def delete(self, ref: str, force: bool) -> None:
+        await self._database.write(models.remove, ref, force)
+        await self._answer_bell()
+
+    async def list_names(self, limit: int, after: str | None) -> list[NameSummary]:
+        return await self._database.read(names.page, limit, after)
+
+    async def history(self, name: str, before: int | None) -> NameHistory:
+        return await self._database.read(names.history, name, before)
+
+    async def move_name(self, name: str, ref: str, force: bool) -> NameHistory:
+        check_name(name)
+        history = await self._database.write(names.move, name, ref, force)
+        await self._answer_bell()
+        return history
+
+    async def delete_name(self, name: str) -> None:
+        await self._database.write(names.remove, name)
+        await self._answer_bell()
+
+    async def _answer_bell(self) -> None:
+        async with self._listening:
+            rung = self._peek()
+            if rung != self._heard:
+                # If the store is down the cache answers, and `follow_changes` tries again.
+                with suppress(StoreError):
+                    await self._catch_up()
+                self._heard = rung
+
+    async def _catch_up(self) -> None:
+        self._seen, subjects = await self._database.read(changes.since, self._seen)
+        self._to_refresh |= self._cache.forget(subjects)
+
+    async def _look_up(self, ref: str) -> Served:
+        seen = self._seen
+        identity = await self._database.read(models.locate, ref)
+        try:
+            model = self._cache.model(identity.model_id) or await self._load(identity.model_id)
+        except ApiError as error:
+            if error.status != 404 or ref == identity.model_id:
+                raise
+            return await self._look_up(ref)  # The name moved on, and its old model was deleted.
+        # A change that was applied meanwhile may be one that this answer predates.
+        if seen == self._seen:
+            self._cache.point(ref, identity)
+        if ref == identity.model_id:
+            return Served(ref, None, None, model)
+        return Served(identity.model_id, identity.name, identity.version, model)
+
+    async def _load(self, model_id: str) -> Model:
+        """Requests that miss together share one load, which outlives any that gives up."""
+        if model_id not in self._loading:
+            self._loading[model_id] = asyncio.create_task(self._read_model(model_id))
+        return await asyncio.shield(self._loading[model_id])
+
+    async def _read_model(self, model_id: str) -> Model:
+        try:
+            document = await self._database.read(models.content, model_id, "document")
+            model = await self._aside(len(document) <= _THREAD_BYTES, packing.unpack, document)
+            self._cache.add(model_id, model, len(document) + _MODEL_OVERHEAD_BYTES)
+            return model
+        finally:
+            del self._loading[model_id]
+
+    async def _aside(self, small: bool, function: Callable[..., R], *arguments: object) -> R:
+        if small:
+            return await asyncio.to_thread(function, *arguments)
+        return await self._children.run(function, *arguments)

@@ -1,0 +1,206 @@
+"""A training request's life: admission, its job if it has one, the fit, and storing the model."""
+
+import asyncio
+import hashlib
+import logging
+import os
+import time
+from collections.abc import Sequence
+from contextlib import ExitStack
+from dataclasses import dataclass, replace
+from functools import partial
+
+import orjson
+
+from app.errors import ApiError
+from app.formats.payload import Payload
+from app.schemas.jobs import Job, JobError
+from app.schemas.models import Identity
+from app.services.children import Children
+from app.services.fitting import Fitted
+from app.services.jobs import Jobs
+from app.services.lanes import SMALL_BYTES, Lanes, Ticket
+from app.services.registry import Registry
+from app.settings import Settings
+from app.store import publishing
+from app.store.database import Database, StoreError
+from app.store.jobs import Idempotency, cancelled
+from core.errors import DataError
+
+_SAVE_PATIENCE_SECONDS = 60
+
+log = logging.getLogger("logitd.training")
+
+
+@dataclass(frozen=True)
+class Order:
+    """A training request. The payload is borrowed: a job that outlives it takes its own copy."""
+
+    payload: Payload
+    query: Sequence[tuple[str, str]]
+    force: bool
+    idempotency_key: str | None
+
+
+@dataclass(frozen=True)
+class Stored:
+    model_id: str
+    card: bytes
+
+
+class Training:
+    def __init__(
+        self,
+        settings: Settings,
+        database: Database,
+        children: Children,
+        registry: Registry,
+        jobs: Jobs,
+    ) -> None:
+        self._drain_seconds = settings.drain_seconds
+        self._database = database
+        self._children = children
+        self._registry = registry
+        self._jobs = jobs
+        self._lanes = Lanes(settings, children)
+        self._stopping = False
+
+    def expect(self, size: int, *, as_job: bool, retry: bool) -> None:
+        """Before the body is read: refuse it if the queue is full, else get a child ready."""
+        slow = as_job or size > SMALL_BYTES
+        if not retry:
+            self._lanes.check_room(slow)
+        if size > SMALL_BYTES:
+            self._children.warm(low_priority=True)
+
+    async def train(self, order: Order) -> Stored:
+        """Fit and store a model. Cancelling this stops the fit."""
+        slow = order.payload.size > SMALL_BYTES
+        if order.idempotency_key is None:
+            with self._lanes.admit(slow) as ticket:
+                fitted = await self._lanes.fit(ticket, order.payload, order.query, lambda _: None)
+            return await self._save(order, fitted, None)
+
+        while True:
+            job, task = await self._start(order, slow, patience=0)
+            if task:
+                outcome = await task
+                if isinstance(outcome, Exception):
+                    raise outcome
+                return outcome
+            job = await self._jobs.outcome(job.job_id)
+            if job.status == "succeeded" and job.model_id:
+                return Stored(job.model_id, await self._registry.card(job.model_id))
+
+    async def submit(self, order: Order) -> Job:
+        """Start a job that goes on without its caller."""
+        job, _ = await self._start(order, slow=True, patience=_SAVE_PATIENCE_SECONDS)
+        return job
+
+    async def drain(self) -> None:
+        """Let jobs finish, for as long as allowed; any left end as failed."""
+        if tasks := self._jobs.tasks():
+            await asyncio.wait(tasks, timeout=self._drain_seconds)
+        self._stopping = True
+        for task in tasks:
+            task.cancel()
+        await asyncio.gather(*tasks, return_exceptions=True)
+
+    async def _start(
+        self, order: Order, slow: bool, patience: float
+    ) -> tuple[Job, asyncio.Task[Stored | Exception] | None]:
+        """A new job and its task; or, with no task, the job that already holds the order's key."""
+        idempotency = await asyncio.to_thread(_digests, order) if order.idempotency_key else None
+        while True:
+            if idempotency and (job := await self._jobs.holder_of(idempotency)):
+                return job, None
+            with ExitStack() as stack:
+                ticket = stack.enter_context(self._lanes.admit(slow))
+                own = replace(order, payload=_copy(order.payload, stack))
+                if job := await self._jobs.claim(idempotency):
+                    task = asyncio.create_task(self._work(job.job_id, own, ticket, patience))
+                    task.add_done_callback(partial(_close, stack.pop_all()))
+                    self._jobs.hold(job.job_id, task)
+                    return job, task
+
+    async def _work(
+        self, job_id: str, order: Order, ticket: Ticket, patience: float
+    ) -> Stored | Exception:
+        """Failures are returned, because nobody may be waiting to have them raised."""
+        watch = partial(self._jobs.advance, job_id)
+        try:
+            fitted = await self._lanes.fit(ticket, order.payload, order.query, watch)
+            return await self._save(order, fitted, job_id, patience)
+        except asyncio.CancelledError:
+            await self._jobs.fail(job_id, _SHUT_DOWN if self._stopping else None)
+            return cancelled(job_id)
+        except Exception as error:
+            await self._jobs.fail(job_id, _describe(error))
+            return error
+
+    async def _save(
+        self, order: Order, fitted: Fitted, job_id: str | None, patience: float = 0
+    ) -> Stored:
+        identity, refusal = await self._publish(order, fitted, job_id, patience)
+        if refusal:
+            raise refusal
+        return Stored(identity.model_id, identity.joined(fitted.packed.card, links=True))
+
+    async def _publish(
+        self, order: Order, fitted: Fitted, job_id: str | None, patience: float
+    ) -> tuple[Identity, ApiError | None]:
+        """Waits out a short outage of the store, rather than lose a long fit to it."""
+        deadline = time.monotonic() + patience
+        while True:
+            try:
+                return await self._database.write(
+                    publishing.publish, fitted.packed, fitted.name, order.force, job_id
+                )
+            except StoreError as error:
+                if error.code == "store_full" or time.monotonic() >= deadline:
+                    raise
+            await asyncio.sleep(0.5)
+
+
+_SHUT_DOWN = JobError(
+    503,
+    "shutting_down",
+    "the service stopped before this job finished, and no model was saved; "
+    "send the request again, or raise LOGITD_DRAIN_SECONDS",
+)
+
+
+def _describe(error: Exception) -> JobError:
+    if isinstance(error, ApiError):
+        return JobError(error.status, error.code, error.message)
+    if isinstance(error, DataError):
+        return JobError(422, error.code, error.message)
+    log.error("a job failed unexpectedly", exc_info=error)
+    return JobError(500, "internal_error", "the fit failed unexpectedly; the log has the cause")
+
+
+def _close(resources: ExitStack, _: object) -> None:
+    resources.close()
+
+
+def _copy(payload: Payload, stack: ExitStack) -> Payload:
+    if isinstance(payload.content, bytes):
+        return payload
+    file = stack.enter_context(os.fdopen(os.dup(payload.content.fileno()), "rb"))
+    return replace(payload, content=file)
+
+
+def _digests(order: Order) -> Idempotency:
+    content = order.payload.content
+    if isinstance(content, bytes):
+        digest = hashlib.sha256(content)
+    else:
+        content.seek(0)
+        digest = hashlib.sha256()
+        while chunk := content.read(1 << 20):
+            digest.update(chunk)
+    # Options may come in any order, but the items of a list may not.
+    options = sorted(order.query, key=lambda pair: pair[0])
+    digest.update(orjson.dumps([order.payload.format, options, order.force]))
+    key = hashlib.sha256(str(order.idempotency_key).encode())
+    return Idempotency(key.hexdigest(), digest.hexdigest())

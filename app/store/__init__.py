@@ -1,0 +1,1 @@
+"""Models, names and jobs in SQL: memory, a SQLite file or PostgreSQL, from one body of code."""

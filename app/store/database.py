@@ -1,0 +1,134 @@
+"""Runs the store's queries off the event loop, and turns an outage into a 503."""
+
+import asyncio
+import logging
+import math
+import time
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from typing import Concatenate, ParamSpec, TypeVar
+
+from sqlalchemy import Connection, update
+from sqlalchemy.exc import DBAPIError, IntegrityError, ProgrammingError
+
+from app.errors import ApiError
+from app.store import changes, engines, tables
+from app.store.bell import Bell
+
+P = ParamSpec("P")
+R = TypeVar("R")
+
+_READERS = 4
+_QUERY_SECONDS = 60
+_PROBE_SECONDS = 3
+_TAKE_TURN = update(tables.store).values(schema_version=tables.store.c.schema_version)
+
+log = logging.getLogger("logitd.store")
+
+
+class StoreError(ApiError):
+    """The store did not do what was asked, through no fault of the caller's."""
+
+
+class Database:
+    """A query is a plain function whose first argument is the connection."""
+
+    def __init__(self, store: str) -> None:
+        self._engine = engines.open_engine(store)
+        self._remote = engines.is_postgres(store)
+        self.bell = Bell(store)
+        self._writer = ThreadPoolExecutor(1, "store-write")
+        # A database in memory has a single connection.
+        shared = store == engines.MEMORY
+        self._readers = self._writer if shared else ThreadPoolExecutor(_READERS, "store-read")
+        self._silent = False
+        self._complaint: str | None = None
+        self._failed_at = -math.inf
+
+    @property
+    def steady_seconds(self) -> float:
+        """How long it is since a query last failed."""
+        return time.monotonic() - self._failed_at
+
+    async def read(
+        self, query: Callable[Concatenate[Connection, P], R], *args: P.args, **kwargs: P.kwargs
+    ) -> R:
+        return await self._run(self._readers, lambda c: query(c, *args, **kwargs))
+
+    async def write(
+        self, query: Callable[Concatenate[Connection, P], R], *args: P.args, **kwargs: P.kwargs
+    ) -> R:
+        """Run `query` as the only writer. On return it is durable, and every worker can tell."""
+
+        def transact(connection: Connection) -> R:
+            try:
+                with connection.begin():
+                    connection.execute(_TAKE_TURN)
+                    return query(connection, *args, **kwargs)
+            finally:
+                if not connection.invalidated and connection.info.pop(changes.RECORDED, False):
+                    self.bell.ring()
+
+        return await self._run(self._writer, transact)
+
+    async def probe(self, query: Callable[[Connection], R]) -> R:
+        """A small read. While a remote store leaves these unanswered, all else fails at once."""
+        try:
+            result = await self._submit(self._readers, query, _PROBE_SECONDS)
+        except StoreError as error:
+            self._silent = self._remote and isinstance(error.__context__, TimeoutError)
+            raise
+        self._silent = False
+        return result
+
+    def close(self) -> None:
+        for threads in (self._writer, self._readers):
+            threads.shutdown(wait=not self._silent, cancel_futures=True)
+        self._engine.dispose()
+        self.bell.close()
+
+    async def _run(self, threads: ThreadPoolExecutor, work: Callable[[Connection], R]) -> R:
+        if self._silent:
+            raise _unavailable()
+        return await self._submit(threads, work, _QUERY_SECONDS)
+
+    async def _submit(
+        self, threads: ThreadPoolExecutor, work: Callable[[Connection], R], seconds: float
+    ) -> R:
+        def connected() -> R:
+            with self._engine.connect() as connection:
+                return work(connection)
+
+        try:
+            async with asyncio.timeout(seconds):
+                return await asyncio.get_running_loop().run_in_executor(threads, connected)
+        except (IntegrityError, ProgrammingError):
+            raise
+        except DBAPIError as error:
+            self._note_failure(str(error.orig))
+            raise (_full() if engines.is_full(error) else _unavailable()) from None
+        except TimeoutError:
+            self._note_failure(f"no answer in {seconds} s")
+            raise _unavailable() from None
+
+    def _note_failure(self, cause: str) -> None:
+        # An outage fails several queries a second; one line is enough for each cause.
+        if cause != self._complaint or self.steady_seconds > 60:
+            log.error("the store failed: %s", cause)
+        self._complaint, self._failed_at = cause, time.monotonic()
+
+
+def _unavailable() -> StoreError:
+    message = (
+        "the model store cannot be reached or written; the service's log has the cause. "
+        "Models that are already in use keep answering. Try again shortly"
+    )
+    return StoreError(503, "store_unavailable", message, retry_after=2)
+
+
+def _full() -> StoreError:
+    message = (
+        "the disk that holds the model store is full, so nothing was saved; "
+        "free some space on it, then try again"
+    )
+    return StoreError(503, "store_full", message, retry_after=30)

@@ -1,0 +1,134 @@
+"""Everything that differs between memory, SQLite and PostgreSQL."""
+
+import fcntl
+import os
+import sqlite3
+from pathlib import Path
+from typing import Any
+
+from sqlalchemy import (
+    URL,
+    ColumnElement,
+    Connection,
+    Double,
+    Engine,
+    StaticPool,
+    cast,
+    create_engine,
+    event,
+    extract,
+    func,
+    insert,
+    make_url,
+    select,
+)
+from sqlalchemy.exc import DBAPIError
+
+from app.store import tables
+
+MEMORY = "memory"
+_SETUP_LOCK = 0x6C6F67697464
+_UNIX_EPOCH_AS_JULIAN_DAY = 2440587.5
+# Without these, a database that has gone silent holds a connection for many minutes.
+_POSTGRES_DEFAULTS = {
+    "connect_timeout": "3",
+    "tcp_user_timeout": "10000",
+    "keepalives_idle": "5",
+    "keepalives_interval": "2",
+    "application_name": "logitd",
+}
+
+
+class StoreSetupError(OSError):
+    """The store cannot be opened. The message is for the operator, and holds no password."""
+
+
+def is_postgres(store: str) -> bool:
+    return store.startswith(("postgresql://", "postgres://"))
+
+
+def open_engine(store: str) -> Engine:
+    """An engine on a store whose tables exist and are of this schema version."""
+    try:
+        if is_postgres(store):
+            return _postgres(store)
+        if "://" in store:
+            raise StoreSetupError("it must be a folder, `memory` or a postgresql:// URL")
+        return _memory() if store == MEMORY else _sqlite(Path(store))
+    except (OSError, DBAPIError) as error:
+        cause = error.orig if isinstance(error, DBAPIError) else error
+        raise StoreSetupError(f"LOGITD_STORE cannot be opened: {cause}") from None
+
+
+def clock(connection: Connection) -> ColumnElement[float]:
+    """Seconds since 1970 by the database's clock, on which all replicas agree."""
+    if connection.dialect.name == "postgresql":
+        return cast(extract("epoch", func.clock_timestamp()), Double)
+    return (func.julianday("now", type_=Double) - _UNIX_EPOCH_AS_JULIAN_DAY) * 86400
+
+
+def is_full(error: DBAPIError) -> bool:
+    return (
+        getattr(error.orig, "sqlite_errorcode", None) == sqlite3.SQLITE_FULL
+        or getattr(error.orig, "sqlstate", None) == "53100"
+    )
+
+
+def _memory() -> Engine:
+    engine = create_engine(
+        "sqlite://",
+        poolclass=StaticPool,
+        connect_args={"check_same_thread": False},
+        hide_parameters=True,
+    )
+    with engine.begin() as connection:
+        _prepare(connection)
+    return engine
+
+
+def _sqlite(folder: Path) -> Engine:
+    folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+    url = URL.create("sqlite", database=str(folder.resolve() / "logitd.sqlite"))
+    engine = create_engine(url, connect_args={"timeout": 20}, hide_parameters=True)
+
+    @event.listens_for(engine, "connect")
+    def make_durable(connection: sqlite3.Connection, _: Any) -> None:
+        connection.execute("PRAGMA journal_mode = WAL")
+        connection.execute("PRAGMA synchronous = FULL")
+        connection.execute(f"PRAGMA journal_size_limit = {64 << 20}")
+
+    # Workers start together, and SQLite does not wait its turn to switch a new file to WAL.
+    descriptor = os.open(folder, os.O_RDONLY)
+    try:
+        fcntl.flock(descriptor, fcntl.LOCK_EX)
+        with engine.begin() as connection:
+            _prepare(connection)
+    finally:
+        os.close(descriptor)
+    return engine
+
+
+def _postgres(store: str) -> Engine:
+    url = make_url(store).set(drivername="postgresql+psycopg")
+    url = url.set(query={**_POSTGRES_DEFAULTS, **url.query})
+    try:
+        engine = create_engine(url, pool_pre_ping=True, hide_parameters=True)
+    except ImportError:
+        raise StoreSetupError("a PostgreSQL store needs the extra `logitd[postgres]`") from None
+    with engine.begin() as connection:
+        connection.execute(select(func.pg_advisory_xact_lock(_SETUP_LOCK)))
+        _prepare(connection)
+    return engine
+
+
+def _prepare(connection: Connection) -> None:
+    tables.store.create(connection, checkfirst=True)
+    found = connection.scalar(select(tables.store.c.schema_version))
+    if found is None:
+        connection.execute(insert(tables.store).values(schema_version=tables.SCHEMA_VERSION))
+        tables.metadata.create_all(connection)
+    elif found != tables.SCHEMA_VERSION:
+        raise StoreSetupError(
+            f"it has schema version {found}, and this logitd reads version "
+            f"{tables.SCHEMA_VERSION}; run the logitd that wrote it, or a later one"
+        )

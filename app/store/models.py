@@ -1,0 +1,125 @@
+"""Queries on models. A model never changes once it is written."""
+
+import uuid
+from dataclasses import dataclass
+from typing import Literal
+
+from sqlalchemy import Connection, bindparam, delete, insert, select, update
+
+from app.errors import ApiError
+from app.schemas.models import Identity, timestamp
+from app.schemas.names import is_model_id, split_ref
+from app.store import changes
+from app.store.tables import contents, jobs, models, versions
+from core.errors import quote, some
+
+Part = Literal["signature", "card", "document"]
+
+_IDENTITY = (models.c.model_id, models.c.created_at, models.c.name, models.c.version)
+_BY_ID = select(*_IDENTITY).where(models.c.model_id == bindparam("model_id"))
+_OF_NAME = (
+    select(models.c.model_id, models.c.created_at, versions.c.name, versions.c.version)
+    .join_from(versions, models, versions.c.model_id == models.c.model_id)
+    .where(versions.c.name == bindparam("name"))
+)
+_SERVED = _OF_NAME.order_by(versions.c.version.desc()).limit(1)
+_NUMBERED = _OF_NAME.where(versions.c.version == bindparam("version"))
+_INSERT_MODEL, _INSERT_CONTENTS = insert(models), insert(contents)
+
+
+@dataclass(frozen=True)
+class Packed:
+    """A model as the store keeps it: the document, and views of it that are ready to send."""
+
+    document: bytes
+    card: bytes
+    summary: bytes
+    signature: bytes
+    converged: bool
+
+
+def add(connection: Connection, packed: Packed, name: str | None) -> Identity:
+    identity = Identity(uuid.uuid4().hex, timestamp(), name, None)
+    connection.execute(_INSERT_MODEL, {**vars(identity), "summary": packed.summary})
+    parts = {"signature": packed.signature, "card": packed.card, "document": packed.document}
+    connection.execute(_INSERT_CONTENTS, {"model_id": identity.model_id, **parts})
+    return identity
+
+
+def find(connection: Connection, ref: str) -> Identity | None:
+    """What an ID, a name or name:version stands for now."""
+    if is_model_id(ref):
+        row = connection.execute(_BY_ID, {"model_id": ref}).first()
+    elif parts := split_ref(ref):
+        name, version = parts
+        query = _SERVED if version is None else _NUMBERED
+        row = connection.execute(query, {"name": name, "version": version}).first()
+    else:
+        return None
+    return Identity(*row) if row else None
+
+
+def locate(connection: Connection, ref: str) -> Identity:
+    if identity := find(connection, ref):
+        return identity
+    raise _not_found(ref)
+
+
+def content(connection: Connection, model_id: str, part: Part) -> bytes:
+    query = select(contents.c[part]).where(contents.c.model_id == model_id)
+    found: bytes | None = connection.scalar(query)
+    if found is None:
+        raise _not_found(model_id)
+    return found
+
+
+def fetch(connection: Connection, ref: str, part: Part) -> tuple[Identity, bytes]:
+    identity = locate(connection, ref)
+    return identity, content(connection, identity.model_id, part)
+
+
+def page(
+    connection: Connection, limit: int, before: int | None
+) -> tuple[list[tuple[Identity, bytes]], int | None]:
+    """Summaries, newest first, and the position at which the next page starts."""
+    query = select(*_IDENTITY, models.c.summary, models.c.position)
+    if before is not None:
+        query = query.where(models.c.position < before)
+    rows = connection.execute(query.order_by(models.c.position.desc()).limit(limit + 1)).all()
+    found = [(Identity(*row[:4]), row.summary) for row in rows[:limit]]
+    return found, rows[limit - 1].position if len(rows) > limit else None
+
+
+def remove(connection: Connection, ref: str, force: bool) -> None:
+    model_id = locate(connection, ref).model_id
+    query = select(versions.c.name, versions.c.version).where(versions.c.model_id == model_id)
+    holders = connection.execute(query).all()
+    for name in {holder.name for holder in holders}:
+        if locate(connection, name).model_id == model_id:
+            raise ApiError(
+                409,
+                "model_in_use",
+                f"the name {quote(name)} serves this model, so even force=true does not delete it; "
+                f"first move the name with PUT /names/{name}, or delete the name",
+            )
+    if holders and not force:
+        listed = some((f"{name}:{version}" for name, version in holders), len(holders))
+        raise ApiError(
+            409,
+            "model_in_use",
+            f"this model is kept as {listed}; add force=true to delete it and those versions",
+        )
+    for table in (versions, contents, models):
+        connection.execute(delete(table).where(table.c.model_id == model_id))
+    # A retry can no longer be given this model, so it may train a new one.
+    connection.execute(update(jobs).where(jobs.c.model_id == model_id).values(idempotency_key=None))
+    changes.record(connection, model_id)
+
+
+def _not_found(ref: str) -> ApiError:
+    return ApiError(
+        404,
+        "model_not_found",
+        f"there is no model {quote(ref)}; give an ID from GET /models, "
+        "or a name or name:version from GET /names",
+    )
