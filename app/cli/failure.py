@@ -24,3 +24,13 @@ class Failure(Exception):
         self.status = status
         self.message = message
         self.code = code or status.name.lower()
+
+
+def refusal(status: int, code: str, message: str) -> Failure:
+    """What the service said, with the exit code for its HTTP status."""
+    if status == 401:
+        return Failure(Exit.NOT_ALLOWED, "the service wants a valid key; set LOGITD_API_KEY", code)
+    if status == 429 or status >= 500:
+        return Failure(Exit.UNAVAILABLE, message, code)
+    known = {403: Exit.NOT_ALLOWED, 404: Exit.NOT_FOUND}
+    return Failure(known.get(status, Exit.REFUSED), message, code)

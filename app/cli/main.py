@@ -1,33 +1,35 @@
-"""Finds the subcommand and runs it. Only that one is imported, so that `--help` is quick."""
+"""Runs a subcommand. Its module is imported only after parsing, so that `--help` is quick."""
 
-import argparse
+import os
+import signal
 import sys
-from collections.abc import Sequence
 from importlib import import_module
+from keyword import iskeyword
 
+from app.cli.arguments import parse
 from app.cli.failure import Exit, Failure
-
-COMMANDS = {
-    "serve": "Start the service.",
-}
+from app.cli.terminal import say, show_json
 
 
-def main(argv: Sequence[str] | None = None) -> int:
-    words = sys.argv[1:] if argv is None else list(argv)
-    parser = argparse.ArgumentParser(prog="logitd")
-    commands = parser.add_subparsers(required=True, metavar="COMMAND")
-    for name, summary in COMMANDS.items():
-        subparser = commands.add_parser(name, help=summary, description=summary)
-        if words[:1] == [name]:
-            module = import_module(f"app.cli.commands.{name}")
-            module.configure(subparser)
-            subparser.set_defaults(run=module.run)
-    arguments = parser.parse_args(words)
+def main() -> int:
+    arguments = parse(sys.argv[1:])
+    name = arguments.command
+    if name != "serve":
+        # Being told to stop cancels the job and clears away a partial file, as Ctrl-C does.
+        signal.signal(signal.SIGTERM, signal.default_int_handler)
     try:
-        arguments.run(arguments)
+        command = import_module(f"app.cli.commands.{name}{'_' * iskeyword(name)}")
+        status: Exit | None = command.run(arguments)
+        sys.stdout.flush()
     except Failure as failure:
-        print(f"logitd: {failure.message}", file=sys.stderr)
+        say(f"logitd: {failure.message}")
+        if getattr(arguments, "json", False):
+            show_json({"error": {"code": failure.code, "message": failure.message}})
         return failure.status
     except KeyboardInterrupt:
         return Exit.INTERRUPTED
-    return Exit.OK
+    except BrokenPipeError:
+        # As under `| head`. Python would complain again when it flushes on the way out.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return Exit.OK
+    return status or Exit.OK

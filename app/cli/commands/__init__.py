@@ -1,1 +1,1 @@
-"""One subcommand a file, each with `configure(parser)` and `run(arguments)`."""
+"""One subcommand a file, each with `run(arguments)`. Their flags are in `app.cli.arguments`."""

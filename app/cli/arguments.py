@@ -1,0 +1,167 @@
+"""The grammar of the command line. Options for the service come from its Pydantic models."""
+
+import os
+from argparse import SUPPRESS, ArgumentParser, BooleanOptionalAction, Namespace
+from collections.abc import Callable, Sequence
+from typing import TYPE_CHECKING, Any, get_args
+
+if TYPE_CHECKING:
+    from pydantic import BaseModel
+
+DEFAULT_URL = "http://127.0.0.1:8000"
+SERVE_FLAGS = {
+    "host": "Address to listen on (default: 127.0.0.1).",
+    "port": "Port to listen on (default: 8000).",
+    "workers": "Processes that answer requests (default: 1).",
+    "store": "A folder, `memory`, or a postgresql:// URL (default: ./logitd-data).",
+}
+
+_MODEL = "A model's ID, a name, or name:version."
+_OPTION = "option:"
+_EPILOG = (
+    "Start with `logitd serve`. Then, in another terminal: "
+    "`logitd train churn.csv --target churned --name churn` and "
+    "`logitd predict churn new.csv -o scored.csv`."
+)
+
+
+def parse(words: Sequence[str]) -> Namespace:
+    parser = ArgumentParser(
+        prog="logitd",
+        description="Trains and serves logistic regression.",
+        epilog=_EPILOG,
+        allow_abbrev=False,
+    )
+    parser.add_argument(
+        "--url",
+        default=os.environ.get("LOGITD_URL") or DEFAULT_URL,
+        help=f"The service (default: LOGITD_URL, or {DEFAULT_URL}). A key goes in LOGITD_API_KEY.",
+    )
+    commands = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
+    for name, (summary, configure) in COMMANDS.items():
+        subparser = commands.add_parser(name, help=summary, description=summary, allow_abbrev=False)
+        # Some commands' flags take Pydantic, which is slow to import.
+        if name in words:
+            configure(subparser)
+    return parser.parse_args(words)
+
+
+def query(arguments: Namespace) -> list[tuple[str, str]]:
+    """The options that were given for the service, as a query string's pairs."""
+    return [
+        (name.removeprefix(_OPTION), str(value).lower() if isinstance(value, bool) else value)
+        for name, given in vars(arguments).items()
+        if name.startswith(_OPTION) and given is not None
+        for value in (given if isinstance(given, list) else [given])
+    ]
+
+
+def _serve(parser: ArgumentParser) -> None:
+    for name, meaning in SERVE_FLAGS.items():
+        parser.add_argument(f"--{name}", help=meaning)
+    parser.epilog = "Each flag overrides its variable, such as LOGITD_STORE."
+
+
+def _train(parser: ArgumentParser) -> None:
+    from app.schemas.train import TrainOptions
+
+    parser.usage = "%(prog)s FILE --target COLUMN [options]"
+    _data(parser, nargs="?")
+    _client(parser, json="Print the model's card as JSON.")
+    _options(parser, TrainOptions)
+
+
+def _predict(parser: ArgumentParser) -> None:
+    from app.schemas.predict import PredictOptions
+
+    parser.usage = "%(prog)s MODEL FILE [-o OUTPUT] [options]"
+    parser.add_argument("model", metavar="MODEL", help=_MODEL)
+    _data(parser)
+    _output(parser)
+    _client(parser, json="Write JSON in place of CSV, as for an OUTPUT that ends in .json.")
+    _options(parser, PredictOptions, without="model_id")
+
+
+def _evaluate(parser: ArgumentParser) -> None:
+    from app.schemas.train import EvaluateOptions
+
+    parser.usage = "%(prog)s MODEL FILE [options]"
+    parser.add_argument("model", metavar="MODEL", help=_MODEL)
+    _data(parser)
+    _client(parser, json="Print every figure as JSON.")
+    _options(parser, EvaluateOptions)
+
+
+def _models(parser: ArgumentParser) -> None:
+    parser.add_argument("model", metavar="MODEL", nargs="?", help=_MODEL)
+    parser.add_argument("--all", action="store_true", help="List all, not just the newest page.")
+    _client(parser, json="Print the list, or the card, as JSON.")
+
+
+def _download(parser: ArgumentParser) -> None:
+    parser.add_argument("model", metavar="MODEL", help=_MODEL)
+    _output(parser)
+    _client(parser)
+
+
+def _import(parser: ArgumentParser) -> None:
+    parser.add_argument("file", metavar="FILE", help="An exported model, or - for standard input.")
+    parser.add_argument("--name", help="Make the model the next version of this name.")
+    parser.add_argument(
+        "--force", action="store_true", help="Do so even if it would break the name's callers."
+    )
+    _client(parser, json="Print the model's card as JSON.")
+
+
+def _data(parser: ArgumentParser, **arity: Any) -> None:
+    from app.formats.payload import Format
+
+    meaning = "The rows, which may be gzipped; or - for standard input."
+    parser.add_argument("file", metavar="FILE", help=meaning, **arity)
+    parser.add_argument(
+        "--format", choices=get_args(Format), help="By default FILE's ending tells; else CSV."
+    )
+
+
+def _output(parser: ArgumentParser) -> None:
+    parser.add_argument("-o", "--output", help="The file to write (default: standard output).")
+
+
+def _client(parser: ArgumentParser, json: str | None = None) -> None:
+    # With no default of its own, it gives way to a --url that stands before the command.
+    parser.add_argument("--url", default=SUPPRESS, help="The service (default: LOGITD_URL).")
+    if json:
+        parser.add_argument("--json", action="store_true", help=json)
+
+
+def _options(parser: ArgumentParser, model: type["BaseModel"], without: str = "") -> None:
+    """A flag for each field. Values go as they were typed, for the service to judge."""
+    group = parser.add_argument_group("options for the service")
+    for name, field in model.model_json_schema()["properties"].items():
+        if name == without:
+            continue
+        form, meaning = field.get("anyOf", [field])[0], field["description"].replace("%", "%%")
+        manner: dict[str, Any] = {"metavar": name.upper()}
+        if form.get("type") == "boolean":
+            manner = {"action": BooleanOptionalAction}
+        elif form.get("type") == "array":
+            manner["action"] = "append"
+            meaning += " Repeat it for each."
+        elif choices := form.get("enum"):
+            manner = {"choices": choices}
+        if field.get("default"):
+            meaning += f" Default: {field['default']}."
+        flag = f"--{name.replace('_', '-')}"
+        group.add_argument(flag, dest=_OPTION + name, help=meaning, **manner)
+
+
+COMMANDS: dict[str, tuple[str, Callable[[ArgumentParser], None]]] = {
+    "serve": ("Start the service.", _serve),
+    "train": ("Fit a model to a file of labelled rows.", _train),
+    "predict": ("Score a file's rows.", _predict),
+    "evaluate": ("Measure a model on a file of labelled rows.", _evaluate),
+    "models": ("List the models, or describe one.", _models),
+    "report": ("Save a model's report, as one HTML page.", _download),
+    "export": ("Save a model as a JSON document.", _download),
+    "import": ("Add a model from a JSON document.", _import),
+}

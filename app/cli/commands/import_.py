@@ -1,0 +1,25 @@
+"""logitd import"""
+
+from argparse import Namespace
+
+from app.cli.bars import progress_bars
+from app.cli.client import Client
+from app.cli.files import reading
+from app.cli.summary import show_card
+from app.cli.terminal import show_json
+
+
+def run(arguments: Namespace) -> None:
+    options = [("name", arguments.name)] if arguments.name is not None else []
+    if arguments.force:
+        options.append(("force", "true"))
+    with (
+        Client(arguments.url) as client,
+        progress_bars() as bars,
+        reading(arguments.file, "json", bars) as upload,
+    ):
+        card = client.json("POST", "/models", options, upload)
+    if arguments.json:
+        show_json(card)
+    else:
+        show_card(card, client.url)

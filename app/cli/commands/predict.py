@@ -1,0 +1,32 @@
+"""logitd predict"""
+
+from argparse import Namespace
+from contextlib import suppress
+from pathlib import Path
+
+from app.cli.arguments import query
+from app.cli.bars import progress_bars
+from app.cli.client import Client
+from app.cli.failure import Exit, Failure
+from app.cli.files import reading, save, writing
+from app.cli.terminal import say
+
+
+def run(arguments: Namespace) -> None:
+    output = arguments.output
+    with suppress(OSError):
+        if output and Path(output).is_file() and Path(output).samefile(arguments.file):
+            raise Failure(Exit.USAGE, f"writing {output} would destroy the input; name another")
+    as_json = arguments.json or str(output).lower().endswith(".json")
+    accept = {"accept": "application/json" if as_json else "text/csv"}
+    options = [("model_id", arguments.model), *query(arguments)]
+    with (
+        Client(arguments.url) as client,
+        progress_bars() as bars,
+        reading(arguments.file, arguments.format, bars) as upload,
+        writing(output, bars) as write,
+        client.stream("POST", "/predict", options, upload, accept) as reply,
+    ):
+        save(reply, write, bars)
+    if output:
+        say(f"Wrote {output}")

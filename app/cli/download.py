@@ -1,0 +1,18 @@
+"""Saving one of a model's resources, as `report` and `export` do."""
+
+from app.cli.bars import progress_bars
+from app.cli.client import Client
+from app.cli.files import save, writing
+from app.cli.terminal import say
+
+
+def download(url: str, path: str, output: str | None) -> None:
+    with (
+        Client(url) as client,
+        progress_bars() as bars,
+        writing(output, bars) as write,
+        client.stream("GET", path) as reply,
+    ):
+        save(reply, write, bars)
+    if output:
+        say(f"Wrote {output}")

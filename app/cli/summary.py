@@ -1,0 +1,181 @@
+"""The service's replies, laid out for a person."""
+
+import heapq
+import shutil
+import sys
+import textwrap
+from collections.abc import Iterable, Sequence
+from typing import Any, TypeAlias
+
+from rich.cells import cell_len
+
+from app.cli.terminal import harmless
+
+Json: TypeAlias = dict[str, Any]
+
+MAX_TERMS = 40
+MAX_CLASSES = 12
+
+_MAX_CELL = 60
+_MAX_COLUMNS = 6
+_AT_THRESHOLD = ("value", "precision", "recall")
+
+
+def show_card(card: Json, url: str) -> None:
+    classes, fit = card["classes"], card["fit"]
+    named = f" is {card['name']}:{card['version']}" if card["version"] else ""
+    _paragraph(f"Model {card['model_id']}{named}")
+    target = card["options"].get("target") or "the label"
+    if len(classes) == 2:
+        negative, positive = map(harmless, classes)
+        _paragraph(f"It gives the probability that {target} is {positive}, not {negative}.")
+    else:
+        _paragraph(f"It sorts {target} into {len(classes):,} classes ({card['multiclass']}).")
+    if fit:
+        outcome = "converged" if fit["converged"] else "did NOT converge"
+        penalties = "".join(f", {name} = {fit[name]:.4g}" for name in ("l2", "l1") if fit[name])
+        _paragraph(
+            f"{fit['rows']:,} rows; {fit['solver']} {outcome} in {fit['iterations']:,} iterations "
+            f"and {fit['seconds']:.2g} s; cost {fit['cost']:.6g}{penalties}."
+        )
+    sources = {"training": "training rows", "cross_validated": "cross-validated"}
+    _overall({label: card["metrics"][key] for key, label in sources.items()})
+    _coefficients(card)
+    _notices(card["notices"])
+    print(f"\nReport: {url}/models/{card['model_id']}/report")
+
+
+def show_evaluation(evaluation: Json) -> None:
+    _paragraph(f"Model {evaluation['model_id']}")
+    _overall({f"{evaluation['rows']:,} rows": evaluation})
+    per_class, figures = evaluation["per_class"], ("precision", "recall", "f1", "auc")
+    largest = heapq.nlargest(MAX_CLASSES, per_class, key=lambda entry: entry["support"])
+    _table(
+        ("class", "rows", "precision", "recall", "F1", "AUC"),
+        [
+            (entry["label"], _count(entry["support"]), *(_share(entry[key]) for key in figures))
+            for entry in per_class
+            if entry in largest
+        ],
+    )
+    if len(per_class) > MAX_CLASSES:
+        print(f"These are the largest of {len(per_class):,} classes; --json gives all.")
+    else:
+        labels = [entry["label"] for entry in per_class]
+        matrix = zip(labels, evaluation["confusion_matrix"], strict=True)
+        _table(("actual \\ predicted", *labels), [(a, *map(_count, row)) for a, row in matrix])
+    if best := evaluation["best_thresholds"]:
+        _table(
+            ("best for", "threshold", "value", "precision", "recall"),
+            [
+                (goal, f"{at['threshold']:.6g}", *map(_share, (at[k] for k in _AT_THRESHOLD)))
+                for goal, at in best.items()
+            ],
+        )
+    _notices(evaluation["notices"])
+
+
+def show_models(listing: Json) -> None:
+    if not listing["models"]:
+        print("There are no models yet; make one with `logitd train`.")
+        return
+    rows = [
+        (
+            model["model_id"],
+            f"{model['name']}:{model['version']}" if model["version"] else "-",
+            model["created_at"][:16].replace("T", " "),
+            model["target"] or "-",
+            _count(model["rows"]),
+            _count(model["term_count"]),
+            _share(model["auc"]),
+        )
+        for model in listing["models"]
+    ]
+    heads = ("model", "name", "created (UTC)", "target", "rows", "terms", "training AUC")
+    _table(heads, rows, words=4, gap=False)
+    if listing["next"]:
+        print("There are older ones; --all lists them.")
+
+
+def _overall(metrics: dict[str, Json | None]) -> None:
+    rows = [
+        (source, *(_share(found[key]) for key in ("accuracy", "auc", "log_loss")))
+        for source, found in metrics.items()
+        if found
+    ]
+    if rows:
+        _table(("", "accuracy", "AUC", "log loss"), rows)
+
+
+def _coefficients(card: Json) -> None:
+    terms, rows, inference = card["terms"], card["coefficients"], card["inference"]
+    columns: list[tuple[object, list[float | None]]]
+    if len(rows) > 1:
+        columns = list(zip(card["classes"], rows, strict=True))[:_MAX_COLUMNS]
+    else:
+        columns = [("coefficient", rows[0])]
+        if inference:
+            heads = {"std_errors": "std error", "p_values": "p", "odds_ratios": "odds ratio"}
+            heads |= {"odds_ratio_ci_lower": "95% from", "odds_ratio_ci_upper": "to"}
+            columns += [(head, inference[key][0]) for key, head in heads.items()]
+    shown: Sequence[int] = range(len(terms))
+    if len(terms) > MAX_TERMS:
+        sizes = [max(map(abs, column)) for column in zip(*rows[:_MAX_COLUMNS], strict=True)]
+        shown = [0, *sorted(heapq.nlargest(MAX_TERMS - 1, shown[1:], key=sizes.__getitem__))]
+    _table(
+        ("term", *(head for head, _ in columns)),
+        [(terms[at], *(_figure(values[at]) for _, values in columns)) for at in shown],
+    )
+    if len(shown) < len(terms):
+        print(f"These are the largest of {len(terms):,} terms; --json gives all.")
+    if len(rows) > _MAX_COLUMNS:
+        print(f"These are the first of {len(rows):,} classes; --json gives all.")
+
+
+def _notices(notices: list[Json]) -> None:
+    if notices:
+        print("\nNotices")
+    for notice in notices:
+        _paragraph(f"- {notice['code']}: {notice['message']}", indent="  ")
+
+
+def _paragraph(text: str, indent: str = "") -> None:
+    lines = [harmless(text)]
+    if sys.stdout.isatty():
+        width = shutil.get_terminal_size().columns
+        lines = textwrap.wrap(lines[0], width, subsequent_indent=indent, break_long_words=False)
+    print(*lines, sep="\n")
+
+
+def _table(
+    heads: Sequence[object], rows: Iterable[Sequence[object]], words: int = 1, gap: bool = True
+) -> None:
+    """The first `words` columns stand to the left. No row is wrapped, so IDs can be copied."""
+    cells = [[_cell(value) for value in row] for row in (heads, *rows)]
+    widths = [max(map(cell_len, column)) for column in zip(*cells, strict=True)]
+    if gap:
+        print()
+    for row in cells:
+        spaces = (" " * (width - cell_len(text)) for text, width in zip(row, widths, strict=True))
+        padded = (
+            text + space if position < words else space + text
+            for position, (text, space) in enumerate(zip(row, spaces, strict=True))
+        )
+        print("  ".join(padded).rstrip())
+
+
+def _cell(value: object) -> str:
+    text = harmless(value)
+    return text if len(text) <= _MAX_CELL else f"{text[: _MAX_CELL - 3]}..."
+
+
+def _figure(value: float | None) -> str:
+    return "-" if value is None else f"{value:.5g}"
+
+
+def _share(value: float | None) -> str:
+    return "-" if value is None else f"{value:.4f}"
+
+
+def _count(value: float | None) -> str:
+    return "-" if value is None else f"{value:,}" if isinstance(value, int) else f"{value:,.6g}"
