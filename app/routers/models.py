@@ -6,6 +6,7 @@ import orjson
 from fastapi import APIRouter, Query, Request, Response
 
 from app.edge import bodies, openapi
+from app.routers.connection import while_connected
 from app.schemas.document import PortableModel
 from app.schemas.models import ModelCard, ModelList
 from app.services.container import Services
@@ -51,7 +52,8 @@ async def import_model(
     services: Services = request.app.state.services
     payload = await bodies.receive(request, services.settings.max_train_bytes, "max_train_bytes")
     try:
-        identity, card = await services.registry.import_model(payload, name, force)
+        work = services.registry.import_model(payload, name, force)
+        identity, card = await while_connected(request, work)
     finally:
         bodies.release(payload)
     return Response(card, 201, {"location": f"/models/{identity.model_id}"}, "application/json")

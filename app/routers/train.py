@@ -1,23 +1,19 @@
 """POST /train."""
 
-import asyncio
 import re
-from collections.abc import Coroutine
 from dataclasses import asdict
-from typing import Annotated, Any, TypeVar
+from typing import Annotated
 
 from fastapi import APIRouter, Header, Query, Request, Response
 from fastapi.responses import JSONResponse
 
 from app.edge import bodies, openapi
-from app.errors import ApiError
+from app.routers.connection import while_connected
 from app.schemas.jobs import Job
 from app.schemas.models import ModelCard
 from app.schemas.train import TrainOptions, TrainRequest
 from app.services.container import Services
 from app.services.training import Order
-
-R = TypeVar("R")
 
 router = APIRouter(tags=["training"])
 
@@ -84,23 +80,8 @@ async def train(
             job = await services.training.submit(order)
             headers = {"location": f"/jobs/{job.job_id}", "preference-applied": "respond-async"}
             return JSONResponse(asdict(job), 202, headers)
-        stored = await _while_connected(request, services.training.train(order))
+        stored = await while_connected(request, services.training.train(order))
     finally:
         bodies.release(payload)
     headers = {"location": f"/models/{stored.model_id}"}
     return Response(stored.card, 201, headers, "application/json")
-
-
-async def _while_connected(request: Request, work: Coroutine[Any, Any, R]) -> R:
-    """Do the work, but cancel it if the client hangs up."""
-    # The body has been read, so the only message still to come is the disconnect.
-    task, hang_up = asyncio.create_task(work), asyncio.ensure_future(request.receive())
-    try:
-        await asyncio.wait([task, hang_up], return_when=asyncio.FIRST_COMPLETED)
-    finally:
-        hang_up.cancel()
-        if task.cancel():
-            await asyncio.wait([task])
-    if task.cancelled():
-        raise ApiError(400, "disconnected", "the connection closed, so the fit was stopped")
-    return task.result()

@@ -3,7 +3,7 @@
 from typing import Annotated, Literal, Required
 
 import numpy as np
-from pydantic import BaseModel, ConfigDict, Field, JsonValue
+from pydantic import BaseModel, ConfigDict, Field, JsonValue, with_config
 from typing_extensions import TypedDict
 
 from app.schemas.models import CardBody, CardMetrics, Feature, Identified, Identity, ModelCard
@@ -17,10 +17,12 @@ from core.table import Kind, Label
 
 FORMAT_VERSION: Literal[1] = 1
 
+_STRICT = ConfigDict(strict=True, allow_inf_nan=False)
 _FIRST_FAULT = Field(fail_fast=True)
 Matrix = Annotated[list[Annotated[list[float], _FIRST_FAULT]], _FIRST_FAULT]
 
 
+@with_config(_STRICT | ConfigDict(extra="forbid"))
 class EncodedFeature(TypedDict, total=False):
     """An input column and how it becomes terms. Only `name` is needed for a plain number."""
 
@@ -45,7 +47,7 @@ class EncodedFeature(TypedDict, total=False):
 class Scorer(BaseModel):
     """The part of a document that predictions need."""
 
-    model_config = ConfigDict(strict=True, allow_inf_nan=False)
+    model_config = _STRICT
 
     format_version: Literal[1] = FORMAT_VERSION
     classes: Annotated[list[Label], _FIRST_FAULT] = Field(

@@ -5,7 +5,7 @@ from datetime import UTC, datetime
 from typing import NotRequired
 
 import orjson
-from pydantic import BaseModel, Field, JsonValue
+from pydantic import BaseModel, ConfigDict, Field, JsonValue
 from typing_extensions import TypedDict
 
 from core.metrics import Metrics
@@ -67,6 +67,8 @@ class Feature(TypedDict):
 
 
 class CardMetrics(BaseModel):
+    model_config = ConfigDict(strict=True, allow_inf_nan=False, extra="forbid")
+
     training: Metrics | None = Field(None, description="On the rows that were fitted.")
     cross_validated: Metrics | None = Field(None, description="On held-out rows, with `folds`.")
 

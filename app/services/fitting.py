@@ -28,8 +28,9 @@ def fit_body(
     payload: Payload, query: Sequence[tuple[str, str]], limits: Limits
 ) -> Fitted | TrainOptions:
     """The model; or just the options, if they name a `source` in place of data."""
-    from app.formats.training import read_training
     from core.train import train
+
+    from app.formats.training import read_training
 
     examples, options = read_training(payload, query, limits)
     if options.name is not None:

@@ -1,9 +1,7 @@
 """Models and names: reading and changing them, and keeping each worker's cache true."""
 
 import asyncio
-from collections.abc import Callable
 from contextlib import suppress
-from typing import TypeVar
 
 from app.errors import ApiError
 from app.formats.payload import Payload
@@ -18,12 +16,9 @@ from app.store import changes, models, names, publishing
 from app.store.database import Database, StoreError
 from core.model import Model
 
-R = TypeVar("R")
-
 _POLL_SECONDS = 0.25
 # Parsing holds the interpreter's lock, so past this size it is done in another process.
 _THREAD_BYTES = 8 << 20
-_IMPORT_THREAD_BYTES = 64 << 10
 # A cached model takes a little less than its document, plus its arrays' and objects' headers.
 _MODEL_OVERHEAD_BYTES = 8 << 10
 
@@ -83,8 +78,7 @@ class Registry:
     ) -> tuple[Identity, bytes]:
         if name is not None:
             check_name(name)
-        small = payload.size <= _IMPORT_THREAD_BYTES
-        packed = await self._aside(small, packing.pack_import, payload, self._limits)
+        packed = await self._children.run(packing.pack_import, payload, self._limits)
         identity, refusal = await self._database.write(publishing.publish, packed, name, force)
         if refusal:
             raise refusal
@@ -148,13 +142,9 @@ class Registry:
     async def _read_model(self, model_id: str) -> Model:
         try:
             document = await self._database.read(models.content, model_id, "document")
-            model = await self._aside(len(document) <= _THREAD_BYTES, packing.unpack, document)
+            aside = asyncio.to_thread if len(document) <= _THREAD_BYTES else self._children.run
+            model: Model = await aside(packing.unpack, document)
             self._cache.add(model_id, model, len(document) + _MODEL_OVERHEAD_BYTES)
             return model
         finally:
             del self._loading[model_id]
-
-    async def _aside(self, small: bool, function: Callable[..., R], *arguments: object) -> R:
-        if small:
-            return await asyncio.to_thread(function, *arguments)
-        return await self._children.run(function, *arguments)
