@@ -15,3 +15,8 @@ class ApiError(Exception):
 
     def __str__(self) -> str:
         return self.message
+
+
+def no_space(what: str, error: OSError) -> ApiError:
+    message = f"{what} could not be kept on disk ({error.strerror}); free some room under TMPDIR"
+    return ApiError(503, "no_space", message, retry_after=30)

@@ -13,7 +13,7 @@ from starlette.datastructures import UploadFile
 from starlette.formparsers import MultiPartException, MultiPartParser
 from starlette.requests import Request
 
-from app.errors import ApiError
+from app.errors import ApiError, no_space
 from app.formats.media import format_for, format_for_filename
 from app.formats.payload import Format, Payload
 from core.errors import quote
@@ -52,8 +52,7 @@ async def receive(
             return await _upload(request, chunks, limit, setting)
         return await _spool(format, chunks)
     except OSError as error:
-        message = f"the body could not be kept ({error.strerror}); free some room under TMPDIR"
-        raise ApiError(503, "no_space", message, retry_after=30) from error
+        raise no_space("the body", error) from error
 
 
 def query(request: Request) -> list[tuple[str, str]]:
@@ -166,7 +165,7 @@ async def _upload(request: Request, chunks: Chunks, limit: int, setting: str) ->
 
     with upload.file:
         name = (upload.filename or "").lower()
-        format = format_for_filename(name.removesuffix(".gz"))
+        format = format_for_filename(name)
         if name.endswith(".gz"):
             return await _spool(format, _unpacked(_stored(upload), limit, setting))
         size = upload.size or 0

@@ -15,6 +15,7 @@ from pydantic.json_schema import models_json_schema
 
 from app.edge.access import Need, need_of
 from app.edge.refusals import speaks_protocol
+from app.formats.media import MEDIA_TYPES
 from app.schemas.errors import ErrorReply, ProtocolErrorReply
 
 Json = dict[str, Any]
@@ -25,14 +26,6 @@ EXAMPLE_NAME = "exams"
 _REFERENCE = "#/components/schemas/{model}"
 _OPTIONS = "x-query-options"
 _BINARY = {"type": "string", "format": "binary"}
-_FILE_TYPES = (
-    "text/csv",
-    "text/tab-separated-values",
-    "application/x-ndjson",
-    "application/vnd.apache.parquet",
-    "application/vnd.apache.arrow.stream",
-    "text/x-libsvm",
-)
 _MEANINGS = {
     400: "The request cannot be read.",
     401: "No valid key.",
@@ -65,7 +58,7 @@ def body(
     if files:
         form = {"type": "object", "properties": {"file": _BINARY}, "required": ["file"]}
         content["multipart/form-data"] = {"schema": form}
-        content |= {media_type: {"schema": _BINARY} for media_type in _FILE_TYPES}
+        content |= {name: {"schema": _BINARY} for name in MEDIA_TYPES if name not in content}
     return {"requestBody": {"required": True, "content": content}}
 
 
@@ -78,6 +71,12 @@ def parameters(model: type[BaseModel]) -> Json:
 def errors(*statuses: int) -> dict[int | str, Json]:
     """A route's own refusals. Those of keys, bodies and the store are added to every route."""
     return {status: {"description": _MEANINGS[status]} for status in statuses}
+
+
+def replies(model: type[BaseModel], *others: str) -> dict[int | str, Json]:
+    """The success of a route that writes its own JSON, or any of the `others` media types."""
+    content = {"application/json": {"schema": reference(model)}}
+    return {200: {"content": content | {name: {"schema": _BINARY} for name in others}}}
 
 
 def reference(model: type[BaseModel]) -> Json:

@@ -1,0 +1,125 @@
+"""The application: `create_app(settings)`, and `app` for `uvicorn app.main:app`."""
+
+import gc
+import logging
+from collections.abc import AsyncIterator
+from contextlib import AsyncExitStack, asynccontextmanager
+from importlib.metadata import version
+from typing import Any
+
+from fastapi import FastAPI
+from fastapi.middleware.asyncexitstack import AsyncExitStackMiddleware
+from starlette.routing import Route
+from starlette.types import ASGIApp
+
+from app.edge import logs, openapi
+from app.edge.access import Access
+from app.edge.gateway import Gateway
+from app.edge.metrics import Metrics
+from app.errors import ApiError
+from app.routers import (
+    docs,
+    evaluate,
+    health,
+    inference_protocol,
+    jobs,
+    kserve,
+    models,
+    names,
+    predict,
+    report,
+    train,
+)
+from app.services.container import Services
+from app.services.prediction import Predictor
+from app.settings import Settings, load_settings
+from app.store.engines import StoreSetupError
+
+# In the order that /docs shows them.
+ROUTERS = (
+    train,
+    predict,
+    models,
+    evaluate,
+    report,
+    names,
+    jobs,
+    inference_protocol,
+    kserve,
+    health,
+    docs,
+)
+DIRECT_HANDLERS = (predict.predict, inference_protocol.infer, kserve.predict)
+
+logger = logging.getLogger("logitd")
+
+
+class Application(FastAPI):
+    """FastAPI, with the gateway in place of its error-handling middleware."""
+
+    def build_middleware_stack(self) -> ASGIApp:
+        state = self.state
+        routes = [route for route in self.routes if isinstance(route, Route)]
+        state.metrics = Metrics((m, route.path) for route in routes for m in route.methods or ())
+        state.request_log = logs.RequestLog(state.settings.log_level)
+        stack: ASGIApp = Gateway(
+            AsyncExitStackMiddleware(self.router),
+            [route for route in routes if route.endpoint in DIRECT_HANDLERS],
+            Access(state.settings),
+            state.metrics,
+            state.request_log,
+        )
+        for middleware, arguments, keywords in reversed(self.user_middleware):
+            stack = middleware(stack, *arguments, **keywords)
+        return stack
+
+    def openapi(self) -> dict[str, Any]:
+        return self.openapi_schema or openapi.complete(super().openapi())
+
+
+def create_app(settings: Settings) -> FastAPI:
+    application = Application(
+        title="logitd",
+        summary="Trains and serves logistic regression.",
+        description="Try **POST /train** with its example, and then **POST /predict**.",
+        version=version("logitd"),
+        lifespan=_lifespan,
+        docs_url=None,
+        redoc_url=None,
+        telemetry={"tracing": False, "metrics": False, "logs": False},
+    )
+    application.state.settings = settings
+    for module in ROUTERS:
+        # One flat list: an included router is matched again on every request.
+        application.router.routes.extend(module.router.routes)
+    return application
+
+
+@asynccontextmanager
+async def _lifespan(application: FastAPI) -> AsyncIterator[None]:
+    state = application.state
+    logs.configure(state.settings.log_level)
+    async with AsyncExitStack() as stack:
+        stack.callback(state.metrics.close)
+        stack.callback(state.request_log.flush)
+        try:
+            state.settings.check_workers(state.metrics.workers())
+            state.services = await stack.enter_async_context(Services.open(state.settings))
+        except (ApiError, StoreSetupError, ValueError) as error:
+            logger.error("cannot start: %s", error)
+            raise
+        except Exception:
+            logger.exception("cannot start")
+            raise
+        state.predictor = Predictor(state.services)
+        # What exists now lasts as long as the process; walking it would only lengthen pauses.
+        gc.freeze()
+        yield
+
+
+def __getattr__(name: str) -> FastAPI:
+    """`app` is made on demand, so that importing the factory does not read the environment."""
+    if name != "app":
+        raise AttributeError(name)
+    application = globals()["app"] = create_app(load_settings())
+    return application

@@ -1,0 +1,34 @@
+"""POST /models/{ref}/evaluate"""
+
+from fastapi import APIRouter, Request, Response
+
+from app.edge import bodies, openapi
+from app.schemas.evaluation import Evaluation
+from app.schemas.train import EvaluateOptions, EvaluateRequest
+
+_EXAMPLES = {
+    "vectors": {"features": [[45, 85], [35, 48], [78, 80], [60, 42]], "labels": [1, 0, 1, 0]}
+}
+
+router = APIRouter(tags=["models"])
+
+
+@router.post(
+    "/models/{ref}/evaluate",
+    summary="Judge a model on labelled rows",
+    openapi_extra=openapi.body(EvaluateRequest, files=True, examples=_EXAMPLES)
+    | openapi.parameters(EvaluateOptions),
+    response_model=Evaluation,
+    responses=openapi.errors(404),
+)
+async def evaluate(request: Request, ref: str) -> Response:
+    """Takes data in any form that /train takes. The model does not change."""
+    state = request.app.state
+    await state.services.registry.resolve(ref)  # A wrong name is refused before a long upload.
+    limit = state.settings.max_train_bytes
+    payload = await bodies.receive(request, limit, "LOGITD_MAX_TRAIN_BYTES")
+    try:
+        evaluation = await state.predictor.evaluate(ref, payload, bodies.query(request))
+    finally:
+        bodies.release(payload)
+    return Response(evaluation, media_type="application/json")

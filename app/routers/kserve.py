@@ -1,0 +1,28 @@
+"""KServe's v1 routes."""
+
+from functools import partial
+
+from fastapi import APIRouter, Request, Response
+
+from app.edge import answers, openapi
+from app.protocols.kserve import InstancesQuestion
+from app.schemas.protocols import InstancesRequest, InstancesResponse, ModelStatus
+
+router = APIRouter(tags=["KServe v1"])
+
+
+@router.post(
+    "/v1/models/{ref}:predict",
+    summary="Score instances",
+    openapi_extra=openapi.body(InstancesRequest, examples={"vectors": {"instances": [[45, 85]]}}),
+    responses=openapi.replies(InstancesResponse) | openapi.errors(404),
+)
+async def predict(request: Request) -> Response:
+    read = partial(InstancesQuestion, request.path_params["ref"])
+    return await answers.answer(request, read, await answers.receive(request, "json"))
+
+
+@router.get("/v1/models/{ref}", summary="Whether a model is ready", responses=openapi.errors(404))
+async def model_status(request: Request, ref: str) -> ModelStatus:
+    await request.app.state.services.registry.resolve(ref)
+    return ModelStatus(name=ref, ready=True)

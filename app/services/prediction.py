@@ -1,0 +1,181 @@
+"""Scoring, for /predict, /evaluate and the standard protocols alike.
+
+Small JSON and tensors are scored on the event loop, where a hand-over would cost more than the
+work. The rest goes to a child process: in a thread, a long parse would still hold the GIL.
+"""
+
+import asyncio
+import os
+import tempfile
+from collections.abc import AsyncIterator, Callable
+from contextlib import ExitStack, asynccontextmanager
+from typing import IO, TYPE_CHECKING, NamedTuple, Protocol
+
+import orjson
+
+from app.errors import ApiError, no_space
+from app.formats.payload import Payload
+from app.schemas.evaluation import Evaluation
+from app.schemas.query import Query
+from app.services.cache import Served
+from core.encoding import Encoding
+from core.model import Model, Prediction
+from core.options import Limits
+from core.parts import cores
+from core.table import Table
+
+if TYPE_CHECKING:
+    from app.services.children import Child
+    from app.services.container import Services
+
+# Each of these takes a few milliseconds at most.
+_INLINE_BYTES = 768 << 10
+_INLINE_PRODUCTS = 1_000_000
+_INLINE_REPLY_CELLS = 20_000
+
+
+class Reply(NamedTuple):
+    body: bytes | IO[bytes]
+    media_type: str = "application/json"
+    headers: tuple[tuple[str, str], ...] = ()
+
+
+class Question(Protocol):
+    """A request to score rows, in any protocol."""
+
+    ref: str
+    threshold: float | None
+    strict: bool
+    explain: bool
+
+    def table(self, encoding: Encoding, limits: Limits) -> Table: ...
+
+    def reply(self, served: Served, prediction: Prediction) -> Reply: ...
+
+
+class Answer(NamedTuple):
+    """A child's reply has its body in a file, which the receiver closes."""
+
+    model_id: str
+    rows: int
+    reply: Reply
+
+
+Reader = Callable[[Payload], Question]
+
+
+class Predictor:
+    def __init__(self, services: "Services") -> None:
+        self._services = services
+        self._limits = services.settings.limits
+        # Small files take turns among themselves, so that they never wait for a large batch.
+        self._turns = {large: asyncio.Semaphore(max(2, cores())) for large in (False, True)}
+
+    async def predict(self, read: Reader, payload: Payload, *, files: bool = False) -> Answer:
+        """Answer the question that `read` finds in `payload`. It must pickle.
+
+        `files` says that reading or replying takes the file libraries, which only children load.
+        """
+        large = payload.size > _INLINE_BYTES
+        if not (large or files):
+            question = read(payload)
+            served = await self._services.registry.resolve(question.ref)
+            table = question.table(served.model.encoding, self._limits)
+            large = _is_laborious(served.model, table, question.explain)
+            if not large:
+                return Answer(served.model_id, table.rows, _score(question, served, table))
+
+        with ExitStack() as on_failure:
+            try:
+                sink = on_failure.enter_context(tempfile.TemporaryFile())
+            except OSError as error:
+                raise no_space("the reply", error) from error
+            async with self._child(large) as child:
+                # The model is named inside the body, which is read once and kept in the child.
+                ref = await child.call(_hold, read, payload, watch=None)
+                try:
+                    served = await self._services.registry.resolve(ref)
+                except ApiError:
+                    await child.call(_drop, watch=None)
+                    raise
+                rows, reply = await child.call(_score_held, served, self._limits, sink, watch=None)
+            on_failure.pop_all()
+        return Answer(served.model_id, rows, reply._replace(body=sink))
+
+    async def evaluate(self, ref: str, payload: Payload, query: Query) -> bytes:
+        """The metrics of a model on labelled rows, as JSON."""
+        registry = self._services.registry
+        served = await registry.resolve(ref)
+        target = (await registry.document(served.model_id)).options.target
+        async with self._child(payload.size > _INLINE_BYTES) as child:
+            return await child.call(
+                _evaluate, served, payload, query, self._limits, target, watch=None
+            )
+
+    @asynccontextmanager
+    async def _child(self, large: bool) -> AsyncIterator["Child"]:
+        async with self._turns[large], self._services.children.borrow(low_priority=large) as child:
+            yield child
+
+
+def _is_laborious(model: Model, table: Table, explain: bool) -> bool:
+    """Few bytes can still ask for much: many classes, a high degree, or explanations."""
+    classifiers, terms = model.weights.shape
+    columns = table.numbers.shape[1] + len(table.categories)
+    if table.sparse:
+        columns = terms = 1 + table.numbers.size // max(table.rows, 1)
+    elif model.encoding.degree == 1:
+        terms = columns
+    scores = table.rows * classifiers
+    reply_cells = scores * (1 + columns * explain)
+    return bool(scores * terms > _INLINE_PRODUCTS or reply_cells > _INLINE_REPLY_CELLS)
+
+
+def _score(question: Question, served: Served, table: Table) -> Reply:
+    prediction = served.model.predict(
+        table, threshold=question.threshold, strict=question.strict, explain=question.explain
+    )
+    return question.reply(served, prediction)
+
+
+# What follows runs in a child process.
+
+_held: list[Question] = []
+
+
+def _hold(read: Reader, payload: Payload) -> str:
+    _held[:] = [read(payload)]
+    return _held[0].ref
+
+
+def _drop() -> None:
+    _held.clear()
+
+
+def _score_held(served: Served, limits: Limits, sink: IO[bytes]) -> tuple[int, Reply]:
+    """Leaves the reply's body in `sink`, so that the event loop never copies it in one piece."""
+    question = _held.pop()
+    table = question.table(served.model.encoding, limits)
+    reply = _score(question, served, table)
+    assert isinstance(reply.body, bytes)
+    try:
+        with os.fdopen(sink.fileno(), "wb", closefd=False) as file:
+            file.write(reply.body)
+    except OSError as error:
+        raise no_space("the reply", error) from None
+    return table.rows, reply._replace(body=b"")
+
+
+def _evaluate(
+    served: Served, payload: Payload, query: Query, limits: Limits, target: str | None
+) -> bytes:
+    from core.evaluate import evaluate
+
+    from app.formats.training import read_labelled
+
+    model = served.model
+    examples, options = read_labelled(payload, query, model.encoding, limits, target)
+    metrics, notices = evaluate(
+        model, examples, target=options.target, weight=options.weight, threshold=options.threshold
+    )
+    return orjson.dumps(Evaluation(**vars(metrics), model_id=served.model_id, notices=notices))
