@@ -13,9 +13,15 @@ Query: TypeAlias = Sequence[tuple[str, str]]
 M = TypeVar("M", bound=BaseModel)
 
 
-def from_query(model: type[M], query: Query, body: Mapping[str, Any] | None = None) -> M:
-    """The options in `query`, where a list repeats its key, together with those in `body`."""
+def from_query(
+    model: type[M], query: Query, body: Mapping[str, Any] | None = None, also: Sequence[str] = ()
+) -> M:
+    """The options in `query`, where a list repeats its key, together with those in `body`.
+
+    `also` names the body's other members, which a misspelling may have been meant for.
+    """
     given = dict(body or ())
+    _refuse_unknown(model, given, also=also)
     if query:
         from_pairs = _grouped(model, query)
         both = from_pairs.keys() & given.keys()
@@ -32,13 +38,7 @@ def from_query(model: type[M], query: Query, body: Mapping[str, Any] | None = No
 
 def validated(model: type[M], given: Mapping[str, Any], within: str = "") -> M:
     """`given` as a `model`, or a short refusal that never echoes a value."""
-    known = _names(model)
-    if not known.issuperset(given):
-        unknown = next(name for name in given if name not in known)
-        raise DataError(
-            "unknown_option",
-            f"{quote(within + unknown)} is not an option here; {nearest(unknown, sorted(known))}",
-        )
+    _refuse_unknown(model, given, within)
     try:
         return model.model_validate(given)
     except ValidationError as error:
@@ -59,9 +59,18 @@ def validated(model: type[M], given: Mapping[str, Any], within: str = "") -> M:
 def nearest(name: str, known: Iterable[str]) -> str:
     """The remedy for a name that is not among `known`."""
     names = list(known)
-    if close := get_close_matches(name[:100], names, n=1, cutoff=0.5):
-        return f"did you mean {quote(close[0])}?"
-    return f"choose from {', '.join(names)}"
+    close = get_close_matches(name[:100].lower(), names, n=1, cutoff=0.5)
+    return f"did you mean {quote(close[0])}?" if close else f"choose from {', '.join(names)}"
+
+
+def _refuse_unknown(
+    model: type[BaseModel], given: Iterable[str], within: str = "", also: Sequence[str] = ()
+) -> None:
+    if _names(model).issuperset(given):
+        return
+    unknown = next(name for name in given if name not in _names(model))
+    remedy = nearest(unknown, sorted([*_names(model), *also]))
+    raise DataError("unknown_option", f"{quote(within + unknown)} is not an option here; {remedy}")
 
 
 def _grouped(model: type[BaseModel], query: Query) -> dict[str, Any]:

@@ -1,0 +1,157 @@
+"""CSV and its relatives. Polars reads them; the csv module first rewrites any it would misread."""
+
+import csv
+import io
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from functools import partial
+from itertools import chain, islice
+from typing import IO
+
+import numpy as np
+import polars as pl
+
+from app.formats.cells import Role
+from app.formats.dialect import Dialect, detect, records
+from app.formats.frames import loaded
+from app.formats.numerals import point_is_decimal
+from app.formats.payload import Payload
+from app.formats.sheets import Loaded, Sheet, check_size, refuse_repeats
+from app.formats.text import chunks, lines, stream, utf8
+from app.schemas.rows import TextOptions
+from core.errors import DataError
+from core.options import Limits
+
+_END = "\0end"
+
+
+def read_sheet(payload: Payload, options: TextOptions, expected: Sequence[str]) -> Sheet:
+    source = utf8(payload.content, options.encoding)
+    if payload.format == "tsv" and not options.delimiter:
+        options = options.model_copy(update={"delimiter": "\t"})
+    return sheet_of_text(source, detect(source, options, expected))
+
+
+def sheet_of_text(source: IO[bytes], dialect: Dialect) -> Sheet:
+    """The columns of UTF-8 `source`, whose dialect is known."""
+    return Sheet(dialect.names, partial(_load, source, dialect), dialect.spelling, dialect.named)
+
+
+def _load(source: IO[bytes], dialect: Dialect, roles: Mapping[int, Role], limits: Limits) -> Loaded:
+    refuse_repeats([dialect.names[at] for at, role in roles.items() if role != "skip"])
+    check_size(1, len(dialect.names), limits)
+    # Whole numbers are read as text, since a leading zero further down would make them codes.
+    floats = {
+        at
+        for at, role in roles.items()
+        if at in dialect.fractional and role in ("guess", "number")
+        if point_is_decimal(dialect.spelling)
+    }
+    frame = _read(source, dialect, floats, limits) if dialect.regular else None
+    if frame is None:
+        plain = replace(dialect, delimiter=",", quote='"', skip_lines=1)
+        frame = _read(_rewritten(source, dialect), plain, floats, limits, rewritten=True)
+    if frame is None:
+        raise DataError("unreadable_file", "the text cannot be read as a table; set `delimiter`")
+    return loaded(_without_empty_rows(frame, "label" in roles.values()), dialect.spelling)
+
+
+def _read(
+    source: IO[bytes], dialect: Dialect, floats: set[int], limits: Limits, rewritten: bool = False
+) -> pl.DataFrame | None:
+    """The rows, or None unless each has exactly its cells: Polars would pad a short one."""
+    width = len(dialect.names)
+    delimiters, line_ends = _count(source, dialect)
+    if not rewritten and line_ends * (width - 1) > 2 * delimiters + width:
+        return None
+    check_size(delimiters // max(width - 1, 1), width, limits)
+    for typed in (floats, set()) if floats else (floats,):
+        try:
+            frame = pl.read_csv(
+                stream(source),
+                has_header=False,
+                separator=dialect.delimiter,
+                quote_char=dialect.quote,
+                skip_lines=dialect.skip_lines,
+                schema={str(at): pl.Float64 if at in typed else pl.String for at in range(width)},
+                raise_if_empty=False,
+            )
+        except pl.exceptions.PolarsError:
+            continue
+        if rewritten:
+            return frame
+        frame = frame.head(max(frame.height - _blank_last_lines(source), 0))
+        if _has_any(source, dialect.quote):
+            inside = pl.col(pl.String).str.count_matches(dialect.delimiter, literal=True).sum()
+            delimiters -= int(frame.select(inside).to_numpy().sum())
+        return frame if delimiters == frame.height * (width - 1) else None
+    return None
+
+
+def _count(source: IO[bytes], dialect: Dialect) -> tuple[int, int]:
+    """The delimiters and line ends below the header."""
+    above = b"".join(islice(stream(source), dialect.skip_lines))
+    delimiter = ord(dialect.delimiter)
+    delimiters, line_ends = -above.count(delimiter), -above.count(b"\n")
+    for chunk in chunks(source):
+        codes = np.frombuffer(chunk, np.uint8)
+        delimiters += int(np.count_nonzero(codes == delimiter))
+        line_ends += int(np.count_nonzero(codes == ord("\n")))
+    return delimiters, line_ends
+
+
+def _has_any(source: IO[bytes], character: str) -> bool:
+    return any(ord(character) in chunk for chunk in chunks(source))
+
+
+def _blank_last_lines(source: IO[bytes]) -> int:
+    source.seek(max(source.seek(0, io.SEEK_END) - 1000, 0))
+    tail = source.read()
+    return max(tail[len(tail.rstrip(b"\r\n")) :].count(b"\n") - 1, 0)
+
+
+def _rewritten(source: IO[bytes], dialect: Dialect) -> IO[bytes]:
+    """The rows as plain CSV under a one-line header, or an error that names a ragged one."""
+    width = len(dialect.names)
+    plain = io.TextIOWrapper(io.BytesIO(), "utf-8", newline="")
+    plain.write("-\n")
+    writer = csv.writer(plain)
+    with lines(source) as text:
+        # A quote that is never closed would swallow the rest of the file, and this line with it.
+        below = chain(islice(text, dialect.skip_lines, None), [_END])
+        reader = records(below, dialect.delimiter, dialect.quote)
+        line = dialect.skip_lines + 1
+        for cells in reader:
+            if cells == [_END]:
+                return plain.detach()
+            if cells and cells[-1].rstrip().endswith(_END):
+                break
+            if len(cells) == width or (len(cells) > width and not "".join(cells[width:]).strip()):
+                writer.writerow(cells[:width])
+            elif "".join(cells).strip():
+                raise _ragged(line, len(cells), dialect)
+            line = dialect.skip_lines + reader.line_num + 1
+    raise DataError(
+        "unreadable_file",
+        f"line {line} opens a quote that is never closed; close it, or double it inside quotes",
+    )
+
+
+def _ragged(line: int, found: int, dialect: Dialect) -> DataError:
+    return DataError(
+        "ragged_row",
+        f"line {line} has {found:,} cell{'s' * (found != 1)}, but the "
+        f"{'header' if dialect.named else 'first row'} has {len(dialect.names):,} when split at "
+        f"{dialect.delimiter!r}; correct or remove the line, quote cells that hold the "
+        "delimiter, or set `delimiter`",
+    )
+
+
+def _without_empty_rows(frame: pl.DataFrame, labelled: bool) -> pl.DataFrame:
+    """Empty rows teach nothing. Among rows to score they stay, so that the reply lines up."""
+    if not all(column.null_count() for column in frame.get_columns()):
+        return frame
+    filled = frame.select(pl.any_horizontal(pl.all().is_not_null())).to_series()
+    if labelled:
+        return frame.filter(filled)
+    return frame.head(int(filled.arg_true()[-1]) + 1) if filled.any() else frame

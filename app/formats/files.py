@@ -1,0 +1,40 @@
+"""Picks a file's reader. Importing each here, on first use, keeps Polars out of JSON requests."""
+
+from collections.abc import Sequence
+
+from app.formats.json_lines import read_rows
+from app.formats.payload import Payload
+from app.formats.rows import checked_rows, sheet_of_rows
+from app.formats.sheets import Sheet
+from app.formats.spelling import Spelling
+from app.schemas.rows import TextOptions
+from core.options import Limits
+from core.table import Examples
+
+
+def read_sheet(
+    payload: Payload,
+    options: TextOptions,
+    expected: Sequence[str],
+    required: Sequence[str] | None = None,
+) -> Sheet:
+    """The file's columns, of which the request or its model names `expected`."""
+    spelling = Spelling.of("typed file", options)
+    if payload.format == "ndjson":
+        rows = checked_rows(read_rows(payload, options.encoding))
+        return sheet_of_rows(rows, spelling, required)
+    if payload.format in ("parquet", "arrow"):
+        from app.formats import columnar
+
+        return columnar.read_sheet(payload, spelling)
+    from app.formats import delimited
+
+    return delimited.read_sheet(payload, options, expected)
+
+
+def read_libsvm(
+    payload: Payload, options: TextOptions, limits: Limits, known: Sequence[str] | None = None
+) -> Examples:
+    from app.formats import libsvm
+
+    return libsvm.read_examples(payload, options.encoding, limits, known)

@@ -1,0 +1,86 @@
+"""A Polars frame as a sheet. Long columns of plain numbers never become Python values."""
+
+import numpy as np
+import polars as pl
+
+from app.formats.cells import Cells, Raw, Role
+from app.formats.dates import MICROSECONDS_A_DAY
+from app.formats.numerals import LEADING_ZERO, point_is_decimal
+from app.formats.sheets import Loaded, Sheet
+from app.formats.spelling import Spelling, is_missing_number
+from core.errors import DataError, quote
+from core.table import MISSING, Numbers
+
+# Below this many rows, a Python list costs less than the calls into Polars.
+LONG = 500
+
+
+def sheet_of_frame(frame: pl.DataFrame, spelling: Spelling) -> Sheet:
+    return Sheet(frame.columns, lambda *_: loaded(frame, spelling), spelling)
+
+
+def loaded(frame: pl.DataFrame, spelling: Spelling) -> Loaded:
+    return Loaded(frame.height, lambda at, role: raw(frame.to_series(at), role, spelling))
+
+
+def raw(series: pl.Series, role: Role, spelling: Spelling) -> Raw:
+    dtype = series.dtype
+    if dtype.is_numeric() or dtype in (pl.Boolean, pl.Null):
+        if role != "category":
+            kind = "boolean" if dtype == pl.Boolean else "number"
+            return Numbers(series.cast(pl.Float64).to_numpy(), kind)  # type: ignore[arg-type]
+        if dtype.is_float():
+            return series.fill_nan(None).to_list()
+    elif dtype in (pl.Date, pl.Datetime) and role not in ("category", "label"):
+        if dtype == pl.Date:
+            return Numbers(series.to_physical().cast(pl.Float64).to_numpy(), "date")
+        microseconds = series.dt.epoch("us").cast(pl.Float64).to_numpy()
+        return Numbers(microseconds / MICROSECONDS_A_DAY, "date")
+    texts = _as_text(series)
+    if len(texts) < LONG:
+        return texts.to_list()
+    if role in ("guess", "number") and (numbers := _plain_numbers(texts, role, spelling)):
+        return numbers
+    return cells_of(texts)
+
+
+def cells_of(texts: pl.Series) -> Cells:
+    values = texts.drop_nulls().unique(maintain_order=True)
+    codes = texts.cast(pl.Enum(values)).to_physical().cast(pl.Int32).fill_null(MISSING)
+    return Cells(codes.to_numpy(), values.to_list())
+
+
+def _as_text(series: pl.Series) -> pl.Series:
+    try:
+        if not series.dtype.is_nested():
+            return series.cast(pl.String)
+    except pl.exceptions.PolarsError:
+        pass
+    raise DataError(
+        "invalid_value",
+        f"column {quote(series.name)} is of type {series.dtype.base_type()}; "
+        "make it numbers, booleans, dates or text, or name it in `exclude`",
+    )
+
+
+def _plain_numbers(texts: pl.Series, role: Role, spelling: Spelling) -> Numbers | None:
+    """The column, if a cast gives what `cells.typed` would; None leaves it to be judged there."""
+    if not point_is_decimal(spelling):
+        if texts.str.contains(".", literal=True).any():
+            return None
+        if spelling.decimal or spelling.marks == {","}:
+            texts = texts.str.replace(",", ".", literal=True)
+    numbers = texts.cast(pl.Float64, strict=False)
+    if numbers.null_count() > texts.null_count():
+        texts = texts.str.strip_chars()
+        numbers = texts.cast(pl.Float64, strict=False)
+        if not all(map(is_missing_number, texts.filter(numbers.is_null()).drop_nulls().unique())):
+            return None
+    values = numbers.to_numpy()
+    if np.isinf(values).any() or (role == "guess" and _any_leading_zero(texts)):
+        return None
+    return Numbers(values)
+
+
+def _any_leading_zero(texts: pl.Series) -> bool:
+    return texts.filter(texts.str.starts_with("0")).str.contains(LEADING_ZERO).any()

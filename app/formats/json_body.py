@@ -1,0 +1,89 @@
+"""A JSON request: its rows, and the options beside them."""
+
+from codecs import BOM_UTF8
+from typing import Any, Literal
+
+import numpy as np
+
+from app.errors import ApiError
+from app.formats.json_text import loads
+from app.formats.payload import Payload
+from app.formats.text import stream, utf8
+from core.errors import DataError
+
+try:
+    import simdjson
+except ImportError:  # it has no wheel for the newest Python; the general decoder does its work
+    simdjson = None  # type: ignore[assignment]
+
+# Below this many bytes, making Python's floats costs less than setting up simdjson.
+MATRIX_FROM = 4096
+
+
+def read_body(payload: Payload) -> dict[str, Any]:
+    """The body's members. `features` is already an array if it is a large matrix of numbers."""
+    content = payload.content
+    text = content if isinstance(content, bytes) else stream(content).read()
+    if b"\0" in text[:4]:  # UTF-16, as PowerShell writes
+        text = utf8(text, None).read()
+    text = text.removeprefix(BOM_UTF8)
+    if len(text) >= MATRIX_FROM and (members := with_matrix(text)):
+        return members
+    if not text:
+        raise ApiError(400, "invalid_json", "the body is empty; send JSON that has `features`")
+    body = loads(text)
+    if type(body) is dict:
+        return body
+    if type(body) is list:
+        return {"features": body}
+    raise DataError("invalid_request", "the body must be a JSON object that has `features`")
+
+
+def one_form(features: Any, sparse: Any) -> Literal["features", "sparse"]:
+    """Which member holds the rows."""
+    if features is None and sparse is None:
+        raise DataError("no_rows", "the request has no rows; send them in `features` or `sparse`")
+    if features is not None and sparse is not None:
+        raise DataError("invalid_request", "`features` and `sparse` both give rows; send only one")
+    return "sparse" if features is None else "features"
+
+
+def with_matrix(text: bytes) -> dict[str, Any] | None:
+    """Decode `features` straight into an array; None for anything but a plain matrix.
+
+    This never refuses a request: what it does not take, the general decoder judges.
+    """
+    if simdjson is None or text.count(b"{", 0, MATRIX_FROM) > 1:  # records, most likely
+        return None
+    try:
+        body: Any = simdjson.Parser().parse(text)
+        if not isinstance(body, simdjson.Object):
+            return None
+        names = list(body.keys())
+        if "features" not in names or len(names) > 100 or len(set(names)) < len(names):
+            return None
+        rows: Any = body["features"]
+        if not isinstance(rows, simdjson.Array):
+            return None
+        flat = np.frombuffer(rows.as_buffer(of_type="d"))
+        widths = list(map(len, rows))
+        members = {name: _plain(body[name]) for name in names if name != "features"}
+    except (ValueError, TypeError, RuntimeError, KeyError):
+        return None
+    # as_buffer flattens any depth, so each bracket must be one that is accounted for.
+    lists = 1 + len(widths) + sum(type(value) is list for value in members.values())
+    if not flat.size or widths.count(widths[0]) != len(widths) or _brackets(text) != lists:
+        return None
+    if flat.size != len(widths) * widths[0]:
+        return None
+    return members | {"features": flat.reshape(len(widths), -1)}
+
+
+def _plain(value: Any) -> Any:
+    if isinstance(value, simdjson.Array):
+        return value.as_list()
+    return value.as_dict() if isinstance(value, simdjson.Object) else value
+
+
+def _brackets(text: bytes) -> int:
+    return int(np.count_nonzero(np.frombuffer(text, np.uint8) == ord("[")))

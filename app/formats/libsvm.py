@@ -1,0 +1,100 @@
+"""LIBSVM text: a label, then index:value pairs, on each line."""
+
+from collections.abc import Sequence
+from typing import NoReturn
+
+import numpy as np
+import polars as pl
+
+from app.formats.cells import typed
+from app.formats.frames import cells_of
+from app.formats.payload import Payload
+from app.formats.sheets import check_size, no_rows
+from app.formats.sparse import canonical
+from app.formats.spelling import Spelling
+from app.formats.text import lines, utf8
+from core.errors import DataError, quote
+from core.options import Limits
+from core.table import Examples, Table, categorise
+
+_BATCH_CHARACTERS = 1 << 23
+
+
+def read_examples(
+    payload: Payload, encoding: str | None, limits: Limits, known: Sequence[str] | None = None
+) -> Examples:
+    """The file's rows, as wide as a model's `known` columns if given.
+
+    Column xN holds index N. So a model that has an x0 counts from 0, any other from 1, and the
+    rows being scored have no say in it.
+    """
+    with lines(utf8(payload.content, encoding)) as text:
+        batches, line = [], 1
+        while batch := text.readlines(_BATCH_CHARACTERS):
+            batches.append(_parse(batch, line))
+            line += len(batch)
+    if not any(len(heads) for heads, _ in batches):
+        raise no_rows()
+    heads, pairs = (pl.concat(frames) for frames in zip(*batches, strict=True))
+    indices = pairs["index"].to_numpy()
+    if known is None:
+        first = int(indices.min(initial=1))
+        width = int(indices.max(initial=1)) + 1 - first
+        check_size(1, width, limits)
+    else:
+        first, width = int(list(known[:1]) != ["x0"]), len(known)
+        if len(outside := pairs.filter(~pl.col("index").is_between(first, first + width - 1))):
+            raise DataError(
+                "wrong_feature_count",
+                f"line {outside['line'][0]} has index {outside['index'][0]}; "
+                f"the model takes {first} to {first + width - 1}",
+            )
+    indptr = np.concatenate([[0], heads["pairs"].to_numpy().cumsum(dtype=np.int64)])
+    _refuse_repeats(pairs)
+    matrix = canonical(pairs["value"].to_numpy(writable=True), indices - first, indptr, width)
+    table = Table.from_matrix(matrix)
+    if first == 0:
+        table.names = ("x0", *table.names[:-1])
+    labels = typed(cells_of(heads["label"]), "label", "label", Spelling("text", decimal="."))
+    return Examples(table, categorise(labels))
+
+
+def _parse(batch: list[str], first_line: int) -> tuple[pl.DataFrame, pl.DataFrame]:
+    """One row a line, with its label and number of pairs; and one row a pair."""
+    words, word = pl.col("words"), pl.col("words").str
+    split = (
+        pl.DataFrame({"words": batch})
+        .with_row_index("line", first_line)
+        .with_columns(word.replace(r"(?s)#.*|\sqid:\S+", "").str.extract_all(r"\S+"))
+        .filter(words.list.len() > 0)
+        .with_columns(label=pl.when(~words.list.first().str.contains(":")).then(words.list.first()))
+        .with_columns(words.list.slice(pl.col("label").is_not_null().cast(pl.Int64)))
+    )
+    halves = word.splitn(":", 2).struct
+    pairs = (
+        split.filter(words.list.len() > 0)
+        .select("line", "words")
+        .explode("words")
+        .with_columns(
+            index=halves.field("field_0").cast(pl.UInt32, strict=False).cast(pl.Int64),
+            value=halves.field("field_1").cast(pl.Float64, strict=False),
+        )
+    )
+    bad = pairs.filter(pl.col("index").is_null() | ~pl.col("value").is_finite().fill_null(False))
+    if len(bad):
+        _refuse(bad["line"][0], f"{quote(bad['words'][0])} is not an index and a finite number")
+    listed = split.filter(pl.col("label").str.contains("[,;]"))
+    if len(listed):
+        _refuse(listed["line"][0], f"{quote(listed['label'][0])} is not a single label")
+    return split.select("label", pairs=words.list.len()), pairs.drop("words")
+
+
+def _refuse_repeats(pairs: pl.DataFrame) -> None:
+    keys = np.sort(pairs["line"].to_numpy().astype(np.int64) << 32 | pairs["index"].to_numpy())
+    if len(repeated := keys[1:][keys[1:] == keys[:-1]]):
+        line, index = divmod(int(repeated[0]), 1 << 32)
+        _refuse(line, f"index {index} is there twice")
+
+
+def _refuse(line: int, fault: str) -> NoReturn:
+    raise DataError("invalid_libsvm", f"line {line}: {fault}; write lines as in '1 3:0.5 7:2'")

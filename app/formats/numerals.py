@@ -1,0 +1,92 @@
+"""Numbers as people write them: 1234.5, 1,234.5, 1.234,5, $12, (12), 12%."""
+
+import re
+from collections.abc import Iterable
+from typing import NamedTuple
+
+from app.formats.spelling import Spelling
+
+LEADING_ZERO = r"^0[0-9]+$"
+
+_LONGEST = 400
+_PLAIN = re.compile(r"[+-]?(?:[0-9]+(?:\.[0-9]*)?|\.[0-9]+)(?:[eE][+-]?[0-9]+)?").fullmatch
+_INFINITE = re.compile(r"[+-]?inf(?:inity)?", re.IGNORECASE | re.ASCII).fullmatch
+_DRESSED = re.compile(
+    r"(?P<open>\()?(?P<sign>[-+−]?)(?:[$€£¥₹] ?)?(?P<inner_sign>[-−]?)"
+    r"(?P<digits>[0-9.,][0-9.,' ]*+(?:[eE][+-]?[0-9]+)?)(?P<unit>[%$€£¥₹]?)(?(open)\))"
+).fullmatch
+_GROUPED = re.compile(
+    r"[1-9][0-9]{0,2}(?:([, '])[0-9]{3}(?:\1[0-9]{3})*|(?:,[0-9]{2})+,[0-9]{3})(?:\.[0-9]*)?"
+).fullmatch
+_SPACES = str.maketrans("\u00a0\u202f\u2009’", "   '")
+_SWAP = str.maketrans(".,", ",.")
+_UNGROUP = str.maketrans("", "", ", '")
+
+
+class Numeral(NamedTuple):
+    """A text's value if the decimal mark is a point, and if it is a comma; None where invalid."""
+
+    point: float | None
+    comma: float | None
+
+
+def numeral(text: str) -> Numeral | None:
+    """The ways to read stripped `text` as a number; None if there is none."""
+    if len(text) > _LONGEST:
+        return None
+    if _PLAIN(text):
+        value = float(text)
+        if "." not in text:
+            return Numeral(value, value)
+        if text[-4:-3] != ".":
+            return Numeral(value, None)
+    elif _INFINITE(text):
+        return Numeral(float(text), float(text))
+    match = _DRESSED(text.translate(_SPACES))
+    if not match:
+        return None
+    sign = -1 if match["open"] or match["inner_sign"] or match["sign"] in ("-", "−") else 1
+    digits, percent = match["digits"].rstrip(), match["unit"] == "%"
+    found = Numeral(_value(digits, sign, percent), _value(digits.translate(_SWAP), sign, percent))
+    return None if found == (None, None) else found
+
+
+def marks_shown(numerals: Iterable[Numeral]) -> frozenset[str]:
+    """The decimal marks without which some of these could not be read."""
+    return frozenset("." if n.comma is None else "," for n in numerals if None in n)
+
+
+def point_is_decimal(spelling: Spelling) -> bool:
+    """Whether 1.234 is a little over one.
+
+    It is by default, except in files with semicolons, which often come from where it is not.
+    """
+    if spelling.decimal:
+        return spelling.decimal == "."
+    return "," not in spelling.marks and (bool(spelling.marks) or not spelling.semicolons)
+
+
+def settle(found: Numeral, spelling: Spelling) -> float | None:
+    """The one value that `found` has under this spelling; None if that is unclear."""
+    if spelling.decimal:
+        return found.point if spelling.decimal == "." else found.comma
+    if found.comma is None or found.point == found.comma:
+        return found.point
+    if found.point is None:
+        return found.comma
+    has_point = abs(found.point) < abs(found.comma)
+    if point_is_decimal(spelling) if has_point else spelling.marks == {"."}:
+        return found.point
+    # Outside files with semicolons, 1.234 on its own is read with a point, so other rows may
+    # cast doubt on that reading but never change it.
+    if spelling.marks == {","} and (spelling.semicolons or not has_point):
+        return found.comma
+    return None
+
+
+def _value(digits: str, sign: int, percent: bool) -> float | None:
+    if _GROUPED(digits):
+        digits = digits.translate(_UNGROUP)
+    if not _PLAIN(digits):
+        return None
+    return sign * float(digits) / (100 if percent else 1)

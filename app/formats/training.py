@@ -1,0 +1,177 @@
+"""Labelled rows in any format, for training and for evaluation."""
+
+from dataclasses import replace
+from typing import Any, NamedTuple, TypeVar
+
+import numpy as np
+
+from app.formats.cells import NUMBER_TYPES, Role, distinct, of_one_type
+from app.formats.files import read_libsvm, read_sheet
+from app.formats.json_body import one_form, read_body
+from app.formats.payload import Payload
+from app.formats.rows import checked_rows, sheet_of_rows
+from app.formats.sheets import check_size, checked_names
+from app.formats.sparse import read_sparse
+from app.formats.spelling import Spelling
+from app.formats.tables import read_table, roles_to_learn, roles_to_score, with_rows
+from app.schemas.query import Query, from_query
+from app.schemas.train import EvaluateOptions, LabelledOptions, TrainOptions
+from core.arrays import Floats
+from core.encoding import Encoding
+from core.errors import DataError, quote
+from core.options import Limits
+from core.table import Categories, Examples, Table
+
+Chosen = TypeVar("Chosen", bound=LabelledOptions)
+
+
+class _Members(NamedTuple):
+    """What a JSON body holds beside its options. A file has none of these."""
+
+    features: Any = None
+    sparse: Any = None
+    labels: Any = None
+    weights: Any = None
+
+
+def read_training(
+    payload: Payload, query: Query, limits: Limits
+) -> tuple[Examples | None, TrainOptions]:
+    """The rows and the options of a training request. With `source`, there are no rows."""
+    members, options = _read_request(payload, query, TrainOptions)
+    if options.source is not None:
+        if any(m is not None for m in members) or (payload.format != "json" and payload.size):
+            raise DataError("invalid_request", "`source` stands in place of data; send only one")
+        return None, options
+    if payload.format == "libsvm":
+        return _labelled_libsvm(read_libsvm(payload, options, limits), options), options
+    _check_labelling(payload, members, options)
+    if payload.format != "json":
+        named = [options.target, options.weight, *options.exclude, *options.categorical]
+        expected = [name for name in (*named, *options.include) if name is not None]
+        sheet = read_sheet(payload, options, _unless_renamed(expected, options))
+    elif one_form(members.features, members.sparse) == "sparse":
+        return _examples(_matrix(read_sparse(members.sparse, limits), options), members), options
+    else:
+        rows = checked_rows(members.features)
+        if isinstance(rows, np.ndarray) and not options.categorical:
+            check_size(*rows.shape, limits)  # type: ignore[call-arg]
+            return _examples(_matrix(rows, options), members), options
+        sheet = sheet_of_rows(rows, Spelling.of("body", options))
+    sheet = sheet.renamed(options.feature_names)
+    table = read_table(sheet, roles_to_learn(sheet, options), limits)
+    return _examples(table, members), options
+
+
+def read_labelled(
+    payload: Payload, query: Query, encoding: Encoding, limits: Limits, default_target: str | None
+) -> tuple[Examples, EvaluateOptions]:
+    """Rows to judge a model on, typed as it was trained. The options say where labels are."""
+    members, options = _read_request(payload, query, EvaluateOptions)
+    if payload.format == "libsvm":
+        examples = read_libsvm(payload, options, limits, encoding.names)
+        return _labelled_libsvm(examples, options), options
+    if options.target is None and members.labels is None:
+        options = options.model_copy(update={"target": default_target})
+    _check_labelling(payload, members, options)
+    named: dict[str | None, Role] = {options.weight: "number", options.target: "label"}
+    extra = {name: role for name, role in named.items() if name is not None}
+    required = list(encoding.required)
+    if payload.format != "json":
+        expected = [*encoding.names, *extra]
+        sheet = read_sheet(payload, options, _unless_renamed(expected, options), required)
+    elif one_form(members.features, members.sparse) == "sparse":
+        return _examples(_matrix(read_sparse(members.sparse, limits), options), members), options
+    else:
+        rows = checked_rows(members.features, None if extra else len(encoding.names))
+        sheet = sheet_of_rows(rows, Spelling.of("body", options), required)
+    sheet = sheet.renamed(options.feature_names)
+    table = read_table(sheet, roles_to_score(sheet, encoding, extra), limits)
+    return _examples(table, members), options
+
+
+def _read_request(payload: Payload, query: Query, model: type[Chosen]) -> tuple[_Members, Chosen]:
+    if payload.format != "json" or (query and not payload.size):
+        return _Members(), from_query(model, query)
+    body = read_body(payload)
+    weights = body.pop("weight") if type(body.get("weight")) is list else None
+    features, sparse, labels = (body.pop(name, None) for name in ("features", "sparse", "labels"))
+    options = from_query(model, query, body, also=("features", "sparse", "labels"))
+    return _Members(features, sparse, labels, weights), options
+
+
+def _check_labelling(payload: Payload, members: _Members, options: LabelledOptions) -> None:
+    if options.target is None and members.labels is None:
+        remedy = "add ?target=<column>; in a file with no header, columns are x1, x2, …"
+        if payload.format == "json":
+            remedy = "send `labels`, one a row, or name their column in `target`"
+        raise DataError("no_labels", f"the request does not say what to predict; {remedy}")
+    if options.target is not None and members.labels is not None:
+        raise DataError("invalid_request", "`labels` and `target` both give labels; send only one")
+    if options.weight is not None and members.weights is not None:
+        raise DataError("conflicting_options", "`weight` is both a list and a column; send one")
+
+
+def _unless_renamed(expected: list[str], options: LabelledOptions) -> list[str]:
+    """The names to look for in a header: none, if the request itself supplies them."""
+    return expected if options.feature_names is None else []
+
+
+def _labelled_libsvm(examples: Examples, options: LabelledOptions) -> Examples:
+    if options.target is not None or options.weight is not None:
+        raise DataError(
+            "invalid_option", "each LIBSVM line starts with its label; omit `target` and `weight`"
+        )
+    if options.feature_names is None:
+        return examples
+    if examples.table.names[0] == "x0":
+        raise DataError(
+            "invalid_option", "`feature_names` needs LIBSVM indices that start at 1, not at 0"
+        )
+    return replace(examples, table=_matrix(examples.table.numbers, options))
+
+
+def _matrix(matrix: Any, options: LabelledOptions) -> Table:
+    table = Table.from_matrix(matrix)
+    if options.feature_names is not None:
+        table.names = checked_names(options.feature_names, len(table.names))
+    return table
+
+
+def _examples(table: Table, members: _Members) -> Examples:
+    rows = with_rows(table).rows
+    labels = None if members.labels is None else _labels(_one_a_row(members.labels, "labels", rows))
+    if members.weights is None:
+        return Examples(table, labels)
+    return Examples(table, labels, _weights(_one_a_row(members.weights, "weight", rows)))
+
+
+def _one_a_row(values: Any, name: str, rows: int) -> list[Any]:
+    if type(values) is not list:
+        raise DataError("invalid_request", f"`{name}` must be a list, with one value a row")
+    if len(values) != rows:
+        raise DataError(
+            "length_mismatch",
+            f"`{name}` has {len(values):,} values for {rows:,} rows; send one a row",
+        )
+    return values
+
+
+def _labels(values: list[Any]) -> Categories:
+    codes, levels = distinct(values, "`labels`")
+    of_one_type(levels, "`labels`")
+    return Categories(codes, levels)
+
+
+def _weights(values: list[Any]) -> Floats:
+    if NUMBER_TYPES.issuperset(map(type, values)):
+        weights = np.array(values, dtype=np.float64)
+        if (weights >= 0).all():
+            return weights
+    row, value = next(
+        (row, v) for row, v in enumerate(values, 1) if type(v) not in (int, float) or v < 0
+    )
+    shown = "a list or an object" if type(value) in (list, dict) else quote(value)
+    raise DataError(
+        "invalid_weight", f"`weight` has {shown} for row {row}; give a number from 0 up"
+    )
