@@ -2,9 +2,11 @@
 
 import argparse
 
+from benchmarks.serving import suite as serving
 from benchmarks.training import suite as training
+from benchmarks.wide import suite as wide
 
-SUITES = {"training": training}
+SUITES = {"training": training, "serving": serving, "wide": wide}
 
 
 def main():

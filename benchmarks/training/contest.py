@@ -8,13 +8,13 @@ from typing import NamedTuple
 
 from benchmarks.environments import Unavailable
 from benchmarks.tables import duration, progress
-from benchmarks.training.trainers import OURS, Setting, peers_for
+from benchmarks.training.trainers import OURS, Setting, peers_for, variations
 
 ALLOWED_GAP = 1e-6
 # Tolerances are powers of ten. Libraries scale theirs differently, so the range is wide.
 TIGHTEST_POWER, FIRST_POWER, LOOSEST_POWER = -12, -3, 4
 LONGEST_FIT = 60
-# A peer is given up once it takes this many times as long as the best so far.
+# No variation makes up for taking this many times as long as the best so far.
 HOPELESS = 2
 # Peers this close to the best in the search go on to the timed rounds.
 CLOSE = 1.25
@@ -53,10 +53,12 @@ class Contest:
     def search(self):
         found, failed = [], []
         for trainer in peers_for(self.workload):
-            cap = min([LONGEST_FIT] + [HOPELESS * run.seconds for run in found])
+            changes = variations(self.workload, trainer)
+            patience = HOPELESS if changes else CLOSE
+            cap = min([LONGEST_FIT] + [patience * run.seconds for run in found])
             try:
                 if (run := self._loosest(trainer, cap)) and run.seconds <= cap:
-                    found.append(self._best_layout(run))
+                    found.append(self._best_variation(run, changes))
             except Unavailable:
                 failed.append(trainer)
         self._remember(peers=sorted(found, key=lambda run: run.seconds), failed=failed)
@@ -89,10 +91,12 @@ class Contest:
         while not run.qualifies and run.seconds <= cap and power > TIGHTEST_POWER:
             power -= 1
             run = attempt(power)
+        if run.seconds == math.inf:
+            return None
         return next((each for each in (attempt(power + 0.5), run) if each.qualifies), None)
 
-    def _best_layout(self, best):
-        for change in ({"by_column": True}, {"outer_threads": False}):
+    def _best_variation(self, best, changes):
+        for change in changes:
             run = self._run(best.setting._replace(**change), HOPELESS * best.seconds)
             if run.qualifies and run.seconds < best.seconds:
                 best = run

@@ -46,13 +46,23 @@ def peers_for(workload):
         ]
     if workload.l1:
         return ["glum", "skglm", "liblinear", "scikit-learn saga"]
-    peers = [workload.reference, "scikit-learn lbfgs", "scikit-learn newton-cg"]
+    peers = ["liblinear"] * (workload.shape == "sparse")
+    peers += [workload.reference, "scikit-learn lbfgs", "scikit-learn newton-cg"]
     if workload.shape not in ("sparse", "categories"):
         peers.insert(workload.shape == "units", "scikit-learn-intelex lbfgs")
     if workload.shape != "sparse":  # a Hessian of 50,000 terms would take 20 GB
         peers += ["scikit-learn newton-cholesky"] + ["glum"] * (not workload.softmax)
     peers += ["liblinear"] * (not workload.softmax) + ["scikit-learn sag"]
     return list(dict.fromkeys(peers))
+
+
+def variations(workload, trainer):
+    """Changes to a Setting that could speed this trainer up. Others would only repeat a run."""
+    if trainer.endswith(("liblinear", "sag", "saga")) or workload.shape == "sparse":
+        return []
+    if workload.shape == "categories" and trainer.endswith(("lbfgs", "newton-cg")):
+        return []
+    return [{"by_column": True}, {"outer_threads": False}]
 
 
 def logitd(workload, dataset, setting):

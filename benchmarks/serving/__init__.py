@@ -1,0 +1,1 @@
+"""logitd beside model servers, over HTTP."""

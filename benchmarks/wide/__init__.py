@@ -1,0 +1,1 @@
+"""Every other feature at two sizes, to find whatever grows faster than its job."""
