@@ -164,6 +164,8 @@ async def _upload(request: Request, chunks: Chunks, limit: int, setting: str) ->
     request.scope[_FORM_FIELDS] = [(k, v) for k, v in parts if isinstance(v, str) and v]
 
     with upload.file:
+        if upload.file.tell():  # The parser rewinds a file only on meeting its closing boundary.
+            raise ApiError(400, "bad_upload", "the upload is cut short; send it again")
         name = (upload.filename or "").lower()
         format = format_for_filename(name)
         if name.endswith(".gz"):
@@ -180,6 +182,7 @@ async def _stored(upload: UploadFile) -> Chunks:
 
 
 def _too_large(what: str, limit: int, setting: str) -> ApiError:
-    variable = f"LOGITD_{setting.upper().removeprefix('LOGITD_')}"
-    message = f"{what} is over {limit:,} bytes; send less at a time, or raise {variable}"
+    message = (
+        f"{what} is over {limit:,} bytes; send less at a time, or raise LOGITD_{setting.upper()}"
+    )
     return ApiError(413, "too_large", message)

@@ -8,6 +8,7 @@ import orjson
 
 from app.formats.payload import Payload
 from app.formats.scoring import table_from_columns, table_from_rows
+from app.formats.sheets import check_size
 from app.protocols.messages import content_of, read_message
 from app.protocols.tensors import DTYPES, Array, read_tensors, text_to_bytes
 from app.schemas.protocols import Datatype, InferParameters, InferRequest, TensorMetadata
@@ -57,10 +58,12 @@ class TensorQuestion:
         (name, array), *others = self._inputs.items()
         is_column = array.size == len(array) and name in encoding.names
         if others or is_column:
+            check_size(len(array), len(self._inputs), limits)
             return table_from_columns(_columns(self._inputs), encoding)
         if array.ndim == 1:
             array = array[:, None] if len(encoding.names) == 1 else array[None, :]
-        if array.dtype == object:
+        check_size(len(array), array.shape[1], limits)
+        if array.dtype == object or "date" in encoding.kinds:
             return table_from_rows(array.tolist(), encoding)
         return Table.from_matrix(array.astype(np.float64, copy=False))
 

@@ -1,9 +1,9 @@
 """KServe's v1 form: `instances` in, `predictions` out."""
 
-
 from app.formats.payload import Payload
 from app.formats.replies import json_reply
 from app.formats.scoring import table_from_rows
+from app.formats.sheets import check_size
 from app.protocols.messages import content_of, read_message
 from app.schemas.protocols import InstancesRequest, ScoringParameters
 from app.services.cache import Served
@@ -27,6 +27,7 @@ class InstancesQuestion:
         self._rows = [row if isinstance(row, list | dict) else [row] for row in request.instances]
 
     def table(self, encoding: Encoding, limits: Limits) -> Table:
+        check_size(len(self._rows), len(encoding.names), limits)
         return table_from_rows(self._rows, encoding)
 
     def reply(self, served: Served, prediction: Prediction) -> Reply:

@@ -4,6 +4,7 @@ from typing import TypeVar
 
 from pydantic import BaseModel, ValidationError
 
+from app.formats.json_text import loads
 from app.formats.payload import Payload
 from core.errors import DataError
 
@@ -16,7 +17,7 @@ def content_of(payload: Payload) -> bytes:
 
 def read_message(model: type[M], text: bytes) -> M:
     try:
-        return model.model_validate_json(text)
+        return model.model_validate(loads(text))
     except ValidationError as error:
         fault = error.errors(include_url=False, include_input=False, include_context=False)[0]
         steps = (f"[{step}]" if isinstance(step, int) else f".{step}" for step in fault["loc"])

@@ -1,6 +1,5 @@
 """/predict's own form."""
 
-
 from app.formats.payload import Payload
 from app.formats.replies import csv_reply, json_reply
 from app.formats.scoring import read_scoring

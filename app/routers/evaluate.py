@@ -3,6 +3,7 @@
 from fastapi import APIRouter, Request, Response
 
 from app.edge import bodies, openapi
+from app.routers.connection import while_connected
 from app.schemas.evaluation import Evaluation
 from app.schemas.train import EvaluateOptions, EvaluateRequest
 
@@ -26,9 +27,10 @@ async def evaluate(request: Request, ref: str) -> Response:
     state = request.app.state
     await state.services.registry.resolve(ref)  # A wrong name is refused before a long upload.
     limit = state.settings.max_train_bytes
-    payload = await bodies.receive(request, limit, "LOGITD_MAX_TRAIN_BYTES")
+    payload = await bodies.receive(request, limit, "max_train_bytes")
     try:
-        evaluation = await state.predictor.evaluate(ref, payload, bodies.query(request))
+        work = state.predictor.evaluate(ref, payload, bodies.query(request))
+        evaluation = await while_connected(request, work)
     finally:
         bodies.release(payload)
     return Response(evaluation, media_type="application/json")

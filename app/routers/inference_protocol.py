@@ -5,9 +5,9 @@ from typing import Any
 
 from fastapi import APIRouter, Request, Response
 
-from app.edge import answers, openapi
+from app.edge import openapi
 from app.protocols.inference import JSON_LENGTH, TensorQuestion, describe_inputs, describe_outputs
-from app.routers import health
+from app.routers import answers, health
 from app.schemas.protocols import (
     InferRequest,
     InferResponse,

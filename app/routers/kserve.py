@@ -4,8 +4,9 @@ from functools import partial
 
 from fastapi import APIRouter, Request, Response
 
-from app.edge import answers, openapi
+from app.edge import openapi
 from app.protocols.kserve import InstancesQuestion
+from app.routers import answers
 from app.schemas.protocols import InstancesRequest, InstancesResponse, ModelStatus
 
 router = APIRouter(tags=["KServe v1"])

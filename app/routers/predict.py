@@ -4,8 +4,9 @@ from functools import partial
 
 from fastapi import APIRouter, Request, Response
 
-from app.edge import answers, bodies, openapi
+from app.edge import bodies, openapi
 from app.protocols.native import NativeQuestion
+from app.routers import answers
 from app.schemas.predict import PredictOptions, PredictRequest, PredictResponse
 
 _EXAMPLES = {"vectors": {"model_id": openapi.EXAMPLE_NAME, "features": [[45, 85]]}}
@@ -29,7 +30,7 @@ async def predict(request: Request) -> Response:
     payload = await answers.receive(request)
     as_csv = _prefers_csv(dict(request.scope["headers"]).get(b"accept", b"").lower())
     read = partial(NativeQuestion, bodies.query(request), as_csv)
-    return await answers.answer(request, read, payload, as_csv or payload.format != "json")
+    return await answers.answer(request, read, payload)
 
 
 def _prefers_csv(accept: bytes) -> bool:

@@ -71,13 +71,10 @@ class Predictor:
         # Small files take turns among themselves, so that they never wait for a large batch.
         self._turns = {large: asyncio.Semaphore(max(2, cores())) for large in (False, True)}
 
-    async def predict(self, read: Reader, payload: Payload, *, files: bool = False) -> Answer:
-        """Answer the question that `read` finds in `payload`. It must pickle.
-
-        `files` says that reading or replying takes the file libraries, which only children load.
-        """
+    async def predict(self, read: Reader, payload: Payload) -> Answer:
+        """Answer the question that `read` finds in `payload`; `read` must pickle."""
         large = payload.size > _INLINE_BYTES
-        if not (large or files):
+        if not large and payload.format == "json":  # Only children load the file libraries.
             question = read(payload)
             served = await self._services.registry.resolve(question.ref)
             table = question.table(served.model.encoding, self._limits)
@@ -106,10 +103,10 @@ class Predictor:
         """The metrics of a model on labelled rows, as JSON."""
         registry = self._services.registry
         served = await registry.resolve(ref)
-        target = (await registry.document(served.model_id)).options.target
+        card = await registry.card(served.model_id)
         async with self._child(payload.size > _INLINE_BYTES) as child:
             return await child.call(
-                _evaluate, served, payload, query, self._limits, target, watch=None
+                _evaluate, served, payload, query, self._limits, card, watch=None
             )
 
     @asynccontextmanager
@@ -166,14 +163,13 @@ def _score_held(served: Served, limits: Limits, sink: IO[bytes]) -> tuple[int, R
     return table.rows, reply._replace(body=b"")
 
 
-def _evaluate(
-    served: Served, payload: Payload, query: Query, limits: Limits, target: str | None
-) -> bytes:
+def _evaluate(served: Served, payload: Payload, query: Query, limits: Limits, card: bytes) -> bytes:
     from core.evaluate import evaluate
 
     from app.formats.training import read_labelled
 
     model = served.model
+    target = orjson.loads(card)["options"].get("target")
     examples, options = read_labelled(payload, query, model.encoding, limits, target)
     metrics, notices = evaluate(
         model, examples, target=options.target, weight=options.weight, threshold=options.threshold

@@ -10,6 +10,7 @@ from starlette.types import Receive, Scope, Send
 
 from app.edge import bodies
 from app.formats.payload import Format, Payload
+from app.routers.connection import while_connected
 from app.services.prediction import Answer, Reader
 
 _CHUNK_BYTES = 1 << 20
@@ -17,13 +18,15 @@ _CHUNK_BYTES = 1 << 20
 
 async def receive(request: Request, format: Format | None = None) -> Payload:
     limit = request.app.state.settings.max_predict_bytes
-    return await bodies.receive(request, limit, "LOGITD_MAX_PREDICT_BYTES", format)
+    return await bodies.receive(request, limit, "max_predict_bytes", format)
 
 
-async def answer(request: Request, read: Reader, payload: Payload, files: bool = False) -> Response:
+async def answer(request: Request, read: Reader, payload: Payload) -> Response:
     state = request.app.state
     try:
-        result: Answer = await state.predictor.predict(read, payload, files=files)
+        work = state.predictor.predict(read, payload)
+        spooled = not isinstance(payload.content, bytes)
+        result: Answer = await (while_connected(request, work) if spooled else work)
     finally:
         bodies.release(payload)
     state.metrics.count_rows(result.rows)
