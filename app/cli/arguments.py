@@ -1,5 +1,6 @@
 """The grammar of the command line. Options for the service come from its Pydantic models."""
 
+import json
 import os
 from argparse import SUPPRESS, ArgumentParser, BooleanOptionalAction, Namespace
 from collections.abc import Callable, Sequence
@@ -67,7 +68,8 @@ def _train(parser: ArgumentParser) -> None:
 
     parser.usage = "%(prog)s FILE --target COLUMN [options]"
     _data(parser, nargs="?")
-    _client(parser, json="Print the model's card as JSON.")
+    _client(parser, as_json="Print the model's card as JSON.")
+    _force(parser)
     _options(parser, TrainOptions)
 
 
@@ -78,7 +80,7 @@ def _predict(parser: ArgumentParser) -> None:
     parser.add_argument("model", metavar="MODEL", help=_MODEL)
     _data(parser)
     _output(parser)
-    _client(parser, json="Write JSON in place of CSV, as for an OUTPUT that ends in .json.")
+    _client(parser, as_json="Write JSON in place of CSV, as for an OUTPUT that ends in .json.")
     _options(parser, PredictOptions, without="model_id")
 
 
@@ -88,14 +90,14 @@ def _evaluate(parser: ArgumentParser) -> None:
     parser.usage = "%(prog)s MODEL FILE [options]"
     parser.add_argument("model", metavar="MODEL", help=_MODEL)
     _data(parser)
-    _client(parser, json="Print every figure as JSON.")
+    _client(parser, as_json="Print every figure as JSON.")
     _options(parser, EvaluateOptions)
 
 
 def _models(parser: ArgumentParser) -> None:
     parser.add_argument("model", metavar="MODEL", nargs="?", help=_MODEL)
     parser.add_argument("--all", action="store_true", help="List all, not just the newest page.")
-    _client(parser, json="Print the list, or the card, as JSON.")
+    _client(parser, as_json="Print the list, or the card, as JSON.")
 
 
 def _download(parser: ArgumentParser) -> None:
@@ -106,11 +108,10 @@ def _download(parser: ArgumentParser) -> None:
 
 def _import(parser: ArgumentParser) -> None:
     parser.add_argument("file", metavar="FILE", help="An exported model, or - for standard input.")
-    parser.add_argument("--name", help="Make the model the next version of this name.")
-    parser.add_argument(
-        "--force", action="store_true", help="Do so even if it would break the name's callers."
-    )
-    _client(parser, json="Print the model's card as JSON.")
+    meaning = "Make the model the next version of this name."
+    parser.add_argument("--name", dest=f"{_OPTION}name", metavar="NAME", help=meaning)
+    _force(parser)
+    _client(parser, as_json="Print the model's card as JSON.")
 
 
 def _data(parser: ArgumentParser, **arity: Any) -> None:
@@ -123,15 +124,22 @@ def _data(parser: ArgumentParser, **arity: Any) -> None:
     )
 
 
+def _force(parser: ArgumentParser) -> None:
+    meaning = "Serve the model under --name even if that would break the name's callers."
+    parser.add_argument(
+        "--force", dest=f"{_OPTION}force", action="store_const", const=True, help=meaning
+    )
+
+
 def _output(parser: ArgumentParser) -> None:
     parser.add_argument("-o", "--output", help="The file to write (default: standard output).")
 
 
-def _client(parser: ArgumentParser, json: str | None = None) -> None:
+def _client(parser: ArgumentParser, as_json: str | None = None) -> None:
     # With no default of its own, it gives way to a --url that stands before the command.
     parser.add_argument("--url", default=SUPPRESS, help="The service (default: LOGITD_URL).")
-    if json:
-        parser.add_argument("--json", action="store_true", help=json)
+    if as_json:
+        parser.add_argument("--json", action="store_true", help=as_json)
 
 
 def _options(parser: ArgumentParser, model: type["BaseModel"], without: str = "") -> None:
@@ -140,15 +148,17 @@ def _options(parser: ArgumentParser, model: type["BaseModel"], without: str = ""
     for name, field in model.model_json_schema()["properties"].items():
         if name == without:
             continue
-        form, meaning = field.get("anyOf", [field])[0], field["description"].replace("%", "%%")
+        forms = [form for form in field.get("anyOf", [field]) if form.get("type") != "null"]
+        kinds = {form.get("type") for form in forms}
+        meaning = field["description"].replace("%", "%%")
         manner: dict[str, Any] = {"metavar": name.upper()}
-        if form.get("type") == "boolean":
+        if kinds == {"boolean"}:
             manner = {"action": BooleanOptionalAction}
-        elif form.get("type") == "array":
+        elif kinds == {"array"}:
             manner["action"] = "append"
             meaning += " Repeat it for each."
-        elif choices := form.get("enum"):
-            manner = {"choices": choices}
+        elif len(forms) == 1 and (choices := forms[0].get("enum") or forms[0].get("const")):
+            meaning += f" Takes {json.dumps(choices).strip('[]')}."
         if field.get("default"):
             meaning += f" Default: {field['default']}."
         flag = f"--{name.replace('_', '-')}"

@@ -57,7 +57,7 @@ class Client:
                 method,
                 path,
                 params=tuple(query) or None,
-                content=upload and upload.chunks,
+                content=upload.chunks if upload else None,
                 headers={**(upload.headers if upload else {}), **(headers or {})},
             ) as reply:
                 if not reply.is_success:

@@ -2,6 +2,7 @@
 
 from argparse import Namespace
 
+from app.cli.arguments import query
 from app.cli.bars import progress_bars
 from app.cli.client import Client
 from app.cli.files import reading
@@ -10,15 +11,12 @@ from app.cli.terminal import show_json
 
 
 def run(arguments: Namespace) -> None:
-    options = [("name", arguments.name)] if arguments.name is not None else []
-    if arguments.force:
-        options.append(("force", "true"))
     with (
         Client(arguments.url) as client,
         progress_bars() as bars,
         reading(arguments.file, "json", bars) as upload,
     ):
-        card = client.json("POST", "/models", options, upload)
+        card = client.json("POST", "/models", query(arguments), upload)
     if arguments.json:
         show_json(card)
     else:

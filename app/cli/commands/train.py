@@ -89,4 +89,11 @@ def _follow(client: Client, path: str, bars: Progress, interruption: Interruptio
 
 
 def _cancel(client: Client, path: str) -> Any:
-    return client.json("DELETE", path)
+    """The job, cancelled; or as it ended, if that came first."""
+    try:
+        return client.json("DELETE", path)
+    except Failure as failure:
+        if failure.status is not Exit.REFUSED:
+            raise
+    say("logitd: the job ended before it could be cancelled")
+    return client.json("GET", path)

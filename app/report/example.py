@@ -1,0 +1,49 @@
+"""A curl command that scores one made-up row with a model."""
+
+import json
+import math
+import shlex
+
+from app.report import wording
+from core.encoding import Encoding
+
+_MOST_COLUMNS = 100
+_LONGEST_BODY = 8000
+
+
+def curl_line(url: str, model_id: str, encoding: Encoding, needs_key: bool) -> str:
+    key = ['-H "Authorization: Bearer $LOGITD_API_KEY"'] * needs_key
+    rows = _rows(encoding)
+    body = json.dumps({"model_id": model_id} | rows)
+    if rows and len(body) <= _LONGEST_BODY:
+        address, media_type, data = f"{url}/predict", "application/json", f"-d {shlex.quote(body)}"
+    else:
+        address, media_type = f"{url}/predict?model_id={model_id}", "text/csv"
+        data = "--data-binary @rows.csv"
+    lines = (f"curl {shlex.quote(address)}", *key, f"-H 'content-type: {media_type}'", data)
+    return " \\\n  ".join(lines)
+
+
+def _rows(encoding: Encoding) -> dict[str, object]:
+    """A request's rows; none if even one would be too long to show."""
+    if len(encoding.required) <= _MOST_COLUMNS:
+        used = encoding.used.nonzero()[0].tolist()
+        return {"features": [{encoding.names[c]: _typical(encoding, c) for c in used}]}
+    if "category" in encoding.kinds:
+        return {}
+    shape = [1, len(encoding.names)]
+    return {"sparse": {"shape": shape, "indptr": [0, 1], "indices": [0], "data": [1]}}
+
+
+def _typical(encoding: Encoding, column: int) -> object:
+    """The commonest level, or the mean, rounded."""
+    mean, kind = float(encoding.mean[column]), encoding.kinds[column]
+    if kind == "category":
+        levels = encoding.levels[column]
+        return max(zip(levels.shares, levels.names, strict=False), default=(0, None))[1]
+    if kind == "boolean":
+        return mean >= 0.5
+    if kind == "date":
+        return wording.moment(mean).date().isoformat()
+    value = round(mean, min(1 - math.floor(math.log10(encoding.scale[column])), 300))
+    return int(value) if value.is_integer() and abs(value) < 1e15 else value

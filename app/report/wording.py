@@ -1,0 +1,91 @@
+"""Numbers, labels and notices as a reader should see them."""
+
+import math
+from datetime import UTC, datetime, timedelta
+
+from core.notices import NoticeCode
+from core.table import Label, level_text
+
+ABSENT = "–"
+
+# A heading, and what it means for the reader. The notice's own message gives the particulars.
+NOTICES: dict[NoticeCode, tuple[str, str]] = {
+    "few_rows": (
+        "There are few rows for so many terms",
+        "A plain fit would have learnt noise, so the effects were shrunk towards none.",
+    ),
+    "many_terms": (
+        "The model has very many terms",
+        "The effects were shrunk slightly towards none, which keeps the fit steady.",
+    ),
+    "separation": (
+        "Some values predict the outcome perfectly",
+        "The data cannot say how large those effects are. Check that no column gives the "
+        "answer away.",
+    ),
+    "not_converged": (
+        "The fit did not reach its best answer",
+        "Do not rely on the coefficients or the probabilities.",
+    ),
+    "dropped_column": ("Some columns were left out", "They have no effect on predictions."),
+    "dropped_rows": ("Some rows were left out", "The figures on this page do not count them."),
+    "merged_levels": (
+        "Some categories were merged",
+        "The model does not tell them apart.",
+    ),
+    "unseen_level": (
+        "Some categories were new to the model",
+        "Each was scored as its column's average.",
+    ),
+    "missing_value": ("Some values were missing", "Each was scored as its column's average."),
+}
+
+
+def label(value: Label, limit: int = 120) -> str:
+    """A user's text, cut to fit. The middle goes, since long names tend to differ at the ends."""
+    text = level_text(value)
+    return text if len(text) <= limit else f"{text[: limit // 2]}…{text[1 - limit // 2 :]}"
+
+
+def figure(value: float | None, digits: int = 3) -> str:
+    if value is None:
+        return ABSENT
+    text = f"{value:,.0f}" if 10**digits - 1 <= abs(value) < 1e9 else f"{value:.{digits}g}"
+    return text.replace("-", "−")
+
+
+def fixed(value: float | None) -> str:
+    return figure(value) if value is None or abs(value) >= 100 else f"{value:.3f}"
+
+
+def percent(share: float | None) -> str:
+    """Only a perfect score reads as 100%."""
+    if share is None:
+        return ABSENT
+    return ">99.9%" if 0.9995 <= share < 1 else f"{share:.1%}"
+
+
+def count(value: float, noun: str = "") -> str:
+    text = f"{value:,}" if isinstance(value, int) else figure(value, 4)
+    return f"{text} {noun}{'s' * (value != 1)}" if noun else text
+
+
+def p_value(value: float | None) -> str:
+    return "<0.001" if value is not None and value < 0.001 else fixed(value)
+
+
+def odds(log_odds: float) -> str:
+    """exp(log_odds), even where that is beyond a float, and never rounded to exactly 1."""
+    if abs(log_odds) > 1e15:
+        return "∞" if log_odds > 0 else "0"
+    if abs(log_odds) > 700:
+        power, fraction = divmod(log_odds / math.log(10), 1)
+        return f"{10**fraction:.2g}e{power:+.0f}".replace("-", "−")
+    if 0 < abs(log_odds) < 0.05:
+        return f"{math.exp(log_odds):.{min(1 - math.floor(math.log10(abs(log_odds))), 12)}f}"
+    return f"{math.exp(log_odds):#.3g}" if abs(log_odds) < 4.6 else figure(math.exp(log_odds))
+
+
+def moment(days: float) -> datetime:
+    """The time that a date column's number stands for, within the years that can be written."""
+    return datetime(1970, 1, 1, tzinfo=UTC) + timedelta(days=min(max(days, -354_000), 2_932_000))
