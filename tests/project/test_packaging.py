@@ -29,7 +29,7 @@ def test_every_import_is_a_declared_dependency():
     graph = grimp.build_graph("app", "core", include_external_packages=True, cache_dir=None)
     imported = {module.partition(".")[0] for module in graph.modules}
     declared = {canonicalize_name(requirement.name) for requirement in DECLARED}
-    providers = packages_distributions()
+    providers = {"simdjson": ["pysimdjson"]} | packages_distributions()  # absent on Python 3.14
     undeclared = [
         module
         for module in imported - sys.stdlib_module_names - {"app", "core"}
