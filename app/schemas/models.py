@@ -69,8 +69,10 @@ class Feature(TypedDict):
 class CardMetrics(BaseModel):
     model_config = ConfigDict(strict=True, allow_inf_nan=False, extra="forbid")
 
-    training: Metrics | None = Field(None, description="On the rows that were fitted.")
-    cross_validated: Metrics | None = Field(None, description="On held-out rows, with `folds`.")
+    training: Metrics | None = Field(default=None, description="On the rows that were fitted.")
+    cross_validated: Metrics | None = Field(
+        default=None, description="On held-out rows, with `folds`."
+    )
 
 
 class CardBody(BaseModel):

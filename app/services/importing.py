@@ -161,7 +161,7 @@ def _check_agreement(
     weights: Floats, coefficients: Floats, terms: list[str], encoding: Encoding
 ) -> None:
     """The card shows the coefficients and the weights score, so they must be one model."""
-    idle = ~weights.any(axis=0)
+    idle = np.count_nonzero(weights, axis=0) == 0
     places = _places(terms, encoding, idle.tolist())
     require(np.delete(idle, places).all(), "terms", "leaves out a term that has a weight")
     expected = _in_caller_units(weights, encoding)[:, places]

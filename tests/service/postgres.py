@@ -1,0 +1,65 @@
+"""A throw-away PostgreSQL cluster on loopback."""
+
+import os
+import shutil
+import subprocess
+import tempfile
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+
+import pytest
+
+from tests.running import free_port
+
+# PostgreSQL refuses to run as root.
+_USER = "nobody" if os.geteuid() == 0 else None
+
+
+@dataclass
+class Cluster:
+    programs: Path
+    folder: str
+    port: int
+
+    @property
+    def url(self):
+        return f"postgresql://logitd@127.0.0.1:{self.port}/postgres"
+
+    def start(self):
+        options = f"-p {self.port} -c listen_addresses=127.0.0.1 -c unix_socket_directories=''"
+        self.run("pg_ctl", "start", "--wait", "--log", "log", "-o", options)
+
+    def stop(self):
+        self.run("pg_ctl", "stop", "--wait", "--mode", "fast")
+
+    def run(self, program, *arguments):
+        command = [self.programs / program, "-D", "data", *arguments]
+        subprocess.run(command, user=_USER, cwd=self.folder, check=True, stdout=subprocess.DEVNULL)
+
+
+@contextmanager
+def cluster():
+    pytest.importorskip("psycopg", reason="the postgres extra is not installed")
+    programs = _programs()
+    with tempfile.TemporaryDirectory() as folder:
+        if _USER:
+            shutil.chown(folder, _USER)
+        made = Cluster(programs, folder, free_port())
+        made.run("initdb", "-U", "logitd", "--auth=trust", "--no-sync", "--no-locale", "-E", "UTF8")
+        made.start()
+        try:
+            yield made
+        finally:
+            made.stop()
+
+
+def _programs():
+    if given := os.environ.get("LOGITD_TEST_POSTGRES_BIN"):
+        return Path(given).resolve()
+    found = shutil.which("initdb") or max(
+        Path("/usr/lib/postgresql").glob("*/bin/initdb"), default=""
+    )
+    if not found:
+        pytest.skip("no PostgreSQL: install it, or set LOGITD_TEST_POSTGRES_BIN")
+    return Path(found).resolve().parent
