@@ -6,6 +6,7 @@ from argparse import Namespace
 from collections.abc import Iterator
 from contextlib import nullcontext
 from dataclasses import replace
+from itertools import chain
 from typing import Any
 
 from rich.progress import Progress
@@ -14,7 +15,7 @@ from app.cli.arguments import query
 from app.cli.bars import progress_bars
 from app.cli.client import Client, model_path
 from app.cli.failure import Exit, Failure, refusal
-from app.cli.files import reading
+from app.cli.files import Upload, reading
 from app.cli.summary import show_card
 from app.cli.terminal import say, show_json
 
@@ -34,9 +35,11 @@ class Interruption:
             raise KeyboardInterrupt
         self.asked = True
 
-    def guard(self, chunks: Iterator[bytes]) -> Iterator[bytes]:
+    def guard(self, upload: Upload) -> Iterator[bytes]:
         """Breaks off an upload, which leaves the service with no job."""
-        for chunk in chunks:
+        # Ctrl-C also ends a pipe's writer, and what has come by then must not pass for the whole.
+        last_check = [] if "content-length" in upload.headers else [b""]
+        for chunk in chain(upload.chunks, last_check):
             if self.asked:
                 raise Failure(Exit.INTERRUPTED, "the upload was stopped; no model was saved")
             yield chunk
@@ -51,7 +54,7 @@ def run(arguments: Namespace) -> Exit:
             file = reading(arguments.file, arguments.format, bars) if arguments.file else None
             with file or nullcontext() as upload:
                 interruption = Interruption()
-                upload = upload and replace(upload, chunks=interruption.guard(upload.chunks))
+                upload = upload and replace(upload, chunks=interruption.guard(upload))
                 job = client.json("POST", "/train", options, upload, {"prefer": "respond-async"})
             model_id = _follow(client, f"/jobs/{job['job_id']}", bars, interruption)
         card = client.json("GET", model_path(model_id))
