@@ -11,6 +11,7 @@ from app.edge import bodies, openapi
 from app.routers.connection import while_connected
 from app.schemas.jobs import Job
 from app.schemas.models import ModelCard
+from app.schemas.query import from_query
 from app.schemas.train import TrainOptions, TrainRequest
 from app.services.container import Services
 from app.services.training import Order
@@ -69,13 +70,15 @@ async def train(
     """Options go in the JSON body or the query string; with a file, in the query string."""
     services: Services = request.app.state.services
     as_job = bool(prefer and _RESPOND_ASYNC.search(prefer))
+    # A misspelt option is refused before a long upload, and before it becomes a job.
+    if in_url := _options(request):
+        from_query(TrainOptions, in_url)
     size = int(request.headers.get("content-length", 0))
     services.training.expect(size, as_job=as_job, retry=bool(idempotency_key))
 
     payload = await bodies.receive(request, services.settings.max_train_bytes, "max_train_bytes")
     try:
-        query = [pair for pair in bodies.query(request) if pair[0] != "force"]
-        order = Order(payload, query, force, idempotency_key or None)
+        order = Order(payload, _options(request), force, idempotency_key or None)
         if as_job:
             job = await services.training.submit(order)
             headers = {"location": f"/jobs/{job.job_id}", "preference-applied": "respond-async"}
@@ -85,3 +88,9 @@ async def train(
         bodies.release(payload)
     headers = {"location": f"/models/{stored.model_id}"}
     return Response(stored.card, 201, headers, "application/json")
+
+
+def _options(request: Request) -> list[tuple[str, str]]:
+    """Those of the query string and any upload's form, without the route's own parameter."""
+    own = "force" in request.query_params
+    return [(key, value) for key, value in bodies.query(request) if not (own and key == "force")]

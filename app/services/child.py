@@ -1,104 +1,169 @@
-"""The program that a child process runs: call each function that arrives, send back the outcome.
+"""The parent's handle on one child process."""
 
-A message is an 8-byte length and a pickle. Both ends are this program, on a private socket pair.
-"""
-
-import ctypes
-import importlib
+import asyncio
 import io
 import os
 import pickle
 import signal
 import socket
-import struct
+import subprocess
 import sys
-import threading
-import traceback
+from collections.abc import Callable
+from contextlib import suppress
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any, TypeVar
+
+import psutil
 
 from app.errors import ApiError
-from core.errors import DataError
+from app.services.child_main import HEADER, Tag
 
-Tag = Literal["ready", "progress", "returned", "raised"]
+R = TypeVar("R")
 
-HEADER = struct.Struct("!Q")
-_MAX_FILES = 8
-_PR_SET_PDEATHSIG = 1
-
-_channel: socket.socket
-_sending = threading.Lock()
-
-
-def main(descriptor: int, parent: int) -> None:
-    global _channel
-    _yield_to(parent)
-    _channel = socket.socket(fileno=descriptor)
-    _channel.setblocking(True)
-    for module in ("app.services.fitting", "app.formats.training", "core.train"):
-        importlib.import_module(module)
-    _send("ready", None)
-    while _answer_one():
-        pass
+_NICENESS = 10
+# -P keeps the current folder off the path, and this package's own folder is put on it.
+_PROGRAM = (
+    "import sys; sys.path.insert(0, sys.argv[1]); from app.services.child_main import main; "
+    "main(int(sys.argv[2]), int(sys.argv[3]))"
+)
 
 
-def report(progress: object) -> None:
-    """Tell the parent how the current call is going."""
-    _send("progress", progress)
+class Child:
+    """One process, which runs one call at a time."""
+
+    def __init__(self) -> None:
+        self._channel, theirs = socket.socketpair()
+        self._channel.setblocking(False)
+        with theirs:
+            arguments = [Path(__file__).parents[2], theirs.fileno(), os.getpid()]
+            # In a group of its own, all its threads can be reniced at once, and Ctrl-C spares it.
+            self._process = subprocess.Popen(
+                [sys.executable, "-P", "-c", _PROGRAM, *map(str, arguments)],
+                stdin=subprocess.DEVNULL,
+                pass_fds=[theirs.fileno()],
+                process_group=0,
+            )
+        self._usage = psutil.Process(self._process.pid)
+        self._resting_bytes = 0
+        self.low_priority = False
+        self.busy = False
+
+    @property
+    def alive(self) -> bool:
+        return self._process.poll() is None
+
+    def lower_priority(self) -> None:
+        """For good: only a privileged process could raise it again."""
+        self.low_priority = True
+        with suppress(ProcessLookupError):
+            niceness = os.getpriority(os.PRIO_PROCESS, 0) + _NICENESS
+            os.setpriority(os.PRIO_PGRP, self._process.pid, niceness)
+
+    def cpu_seconds(self) -> float:
+        with suppress(psutil.Error):
+            return float(sum(self._usage.cpu_times()[:2]))
+        return 0
+
+    def memory_bytes(self) -> int:
+        """Resident memory, beyond what the libraries alone take."""
+        with suppress(psutil.Error):
+            return int(self._usage.memory_info().rss) - self._resting_bytes
+        return 0
+
+    async def started(self) -> None:
+        await self._receive()
+        self._resting_bytes = self.memory_bytes()
+
+    async def call(
+        self, function: Callable[..., R], *arguments: object, watch: Callable[[Any], None] | None
+    ) -> R:
+        """Open files among the arguments travel as descriptors, and arrive rewound."""
+        self.busy = True
+        await self._send(function, arguments)
+        tag, value = await self._receive()
+        while tag == "progress":
+            if watch:
+                watch(value)
+            tag, value = await self._receive()
+        self.busy = False
+        if tag == "raised":
+            raise _out_of_memory() if isinstance(value, MemoryError) else value
+        result: R = value
+        return result
+
+    async def stop(self, grace_seconds: float = 0) -> None:
+        try:
+            if grace_seconds:
+                self._process.terminate()
+                with suppress(TimeoutError):
+                    await asyncio.wait_for(self._exited(), grace_seconds)
+        finally:
+            self._process.kill()
+            self._channel.close()
+        await self._exited()
+
+    async def _exited(self) -> None:
+        while self.alive:
+            await asyncio.sleep(0.01)
+
+    async def _send(self, function: object, arguments: object) -> None:
+        buffer = io.BytesIO()
+        pickler = _Pickler(buffer)
+        pickler.dump((function, arguments))
+        try:
+            socket.send_fds(self._channel, [HEADER.pack(buffer.tell())], pickler.descriptors)
+            await asyncio.get_running_loop().sock_sendall(self._channel, buffer.getvalue())
+        except ConnectionError:
+            raise await self._death() from None
+
+    async def _receive(self) -> tuple[Tag, Any]:
+        (size,) = HEADER.unpack(await self._read(HEADER.size))
+        message: tuple[Tag, Any] = pickle.loads(await self._read(size))
+        return message
+
+    async def _read(self, size: int) -> bytearray:
+        buffer = bytearray(size)
+        rest = memoryview(buffer)
+        while rest:
+            try:
+                count = await asyncio.get_running_loop().sock_recv_into(self._channel, rest)
+            except ConnectionError:
+                count = 0
+            if not count:
+                raise await self._death()
+            rest = rest[count:]
+        return buffer
+
+    async def _death(self) -> ApiError:
+        await self._exited()
+        code = self._process.returncode
+        if code == -signal.SIGKILL:
+            cause = "was killed, most likely because the machine ran out of memory"
+        else:
+            cause = f"crashed ({signal.strsignal(-code) if code < 0 else f'exit code {code}'})"
+        message = (
+            f"the process that worked on this request {cause}; nothing else was affected. "
+            "Try again, with less data or more memory if it recurs"
+        )
+        return ApiError(503, "process_died", message, retry_after=5)
 
 
-def _yield_to(parent: int) -> None:
-    # A supervisor may send SIGTERM to every process at once; draining is the parent's decision.
-    signal.signal(signal.SIGTERM, signal.SIG_IGN)
-    if sys.platform == "linux":
-        ctypes.CDLL(None).prctl(_PR_SET_PDEATHSIG, signal.SIGKILL)
-        # When the machine runs out of memory, the kernel picks this process before the server.
-        score = Path("/proc/self/oom_score_adj")
-        if os.access(score, os.W_OK):
-            score.write_text("1000")
-    if os.getppid() != parent:
-        sys.exit()
+class _Pickler(pickle.Pickler):
+    def __init__(self, buffer: io.BytesIO) -> None:
+        super().__init__(buffer, pickle.HIGHEST_PROTOCOL)
+        self.descriptors: list[int] = []
+
+    def persistent_id(self, value: Any) -> int | None:
+        if not isinstance(value, io.BufferedRandom | io.BufferedReader | io.FileIO):
+            return None
+        value.flush()
+        self.descriptors.append(value.fileno())
+        return len(self.descriptors) - 1
 
 
-def _answer_one() -> bool:
-    header, descriptors, _, _ = socket.recv_fds(_channel, HEADER.size, _MAX_FILES)
-    if not header:
-        return False
-    with _channel.makefile("rb") as stream:
-        message = stream.read(HEADER.unpack(header)[0])
-    files = [os.fdopen(descriptor, "rb") for descriptor in descriptors]
-    outcome: tuple[Tag, object]
-    try:
-        function, arguments = _Unpickler(message, files).load()
-        outcome = "returned", function(*arguments)
-    except (ApiError, DataError) as error:
-        outcome = "raised", error.with_traceback(None)
-    except MemoryError:
-        outcome = "raised", MemoryError()
-    except Exception as error:
-        # Without the exception's text, which may quote a caller's data and is bound for the log.
-        frames = "".join(traceback.format_tb(error.__traceback__))
-        outcome = "raised", RuntimeError(f"{type(error).__name__} in a child process:\n{frames}")
-    finally:
-        for file in files:
-            file.close()
-    _send(*outcome)
-    return True
-
-
-def _send(tag: Tag, value: object) -> None:
-    message = pickle.dumps((tag, value), pickle.HIGHEST_PROTOCOL)
-    with _sending:
-        _channel.sendall(HEADER.pack(len(message)))
-        _channel.sendall(message)
-
-
-class _Unpickler(pickle.Unpickler):
-    def __init__(self, message: bytes, files: list[io.BufferedReader]) -> None:
-        super().__init__(io.BytesIO(message))
-        self._files = files
-
-    def persistent_load(self, index: Any) -> io.BufferedReader:
-        file = self._files[int(index)]
-        file.seek(0)
-        return file
+def _out_of_memory() -> ApiError:
+    message = (
+        "this request needs more memory than the machine has; "
+        "send fewer rows or columns, lower `degree`, or give the service more memory"
+    )
+    return ApiError(413, "out_of_memory", message)

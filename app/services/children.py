@@ -1,164 +1,29 @@
 """Child processes, for work that could stall, exhaust or crash the process that serves."""
 
 import asyncio
-import io
-import os
-import pickle
-import signal
-import socket
-import subprocess
-import sys
+from collections import deque
 from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager, suppress
-from pathlib import Path
-from typing import Any, TypeVar
-
-import psutil
+from typing import TypeVar
 
 from app.errors import ApiError
-from app.services.child import HEADER, Tag
+from app.services.child import Child
 from core.parts import cores
 
 R = TypeVar("R")
 
-_NICENESS = 10
 _IDLE_SECONDS = 15
 _BLOAT_BYTES = 200 << 20
-# -P keeps the current folder off the path, and this package's own folder is put on it.
-_PROGRAM = (
-    "import sys; sys.path.insert(0, sys.argv[1]); from app.services.child import main; "
-    "main(int(sys.argv[2]), int(sys.argv[3]))"
-)
 
 
-class Child:
-    """One process, which runs one call at a time."""
-
-    def __init__(self) -> None:
-        self._channel, theirs = socket.socketpair()
-        self._channel.setblocking(False)
-        with theirs:
-            arguments = [Path(__file__).parents[2], theirs.fileno(), os.getpid()]
-            # In a group of its own, all its threads can be reniced at once, and Ctrl-C spares it.
-            self._process = subprocess.Popen(
-                [sys.executable, "-P", "-c", _PROGRAM, *map(str, arguments)],
-                stdin=subprocess.DEVNULL,
-                pass_fds=[theirs.fileno()],
-                process_group=0,
-            )
-        self._usage = psutil.Process(self._process.pid)
-        self._resting_bytes: int | None = None
-        self.low_priority = False
-        self.busy = False
-
-    @property
-    def alive(self) -> bool:
-        return self._process.poll() is None
-
-    def lower_priority(self) -> None:
-        """For good: only a privileged process could raise it again."""
-        self.low_priority = True
-        with suppress(ProcessLookupError):
-            niceness = os.getpriority(os.PRIO_PROCESS, 0) + _NICENESS
-            os.setpriority(os.PRIO_PGRP, self._process.pid, niceness)
-
-    def cpu_seconds(self) -> float:
-        with suppress(psutil.Error):
-            return float(sum(self._usage.cpu_times()[:2]))
-        return 0
-
-    def memory_bytes(self) -> int:
-        """Resident memory, beyond what the libraries alone take."""
-        with suppress(psutil.Error):
-            return int(self._usage.memory_info().rss) - (self._resting_bytes or 0)
-        return 0
-
-    async def started(self) -> None:
-        if self._resting_bytes is None:
-            self.busy = True
-            await self._receive()
-            self._resting_bytes, self.busy = self.memory_bytes(), False
-
-    async def call(
-        self, function: Callable[..., R], *arguments: object, watch: Callable[[Any], None] | None
-    ) -> R:
-        """Open files among the arguments travel as descriptors, and arrive rewound."""
-        self.busy = True
-        await self._send(function, arguments)
-        tag, value = await self._receive()
-        while tag == "progress":
-            if watch:
-                watch(value)
-            tag, value = await self._receive()
-        self.busy = False
-        if tag == "raised":
-            raise _out_of_memory() if isinstance(value, MemoryError) else value
-        result: R = value
-        return result
-
-    async def stop(self, grace_seconds: float = 0) -> None:
-        try:
-            if grace_seconds:
-                self._process.terminate()
-                with suppress(TimeoutError):
-                    await asyncio.wait_for(self._exited(), grace_seconds)
-        finally:
-            self._process.kill()
-            self._channel.close()
-        await self._exited()
-
-    async def _exited(self) -> None:
-        while self.alive:
-            await asyncio.sleep(0.01)
-
-    async def _send(self, function: object, arguments: object) -> None:
-        buffer = io.BytesIO()
-        pickler = _Pickler(buffer)
-        pickler.dump((function, arguments))
-        try:
-            socket.send_fds(self._channel, [HEADER.pack(buffer.tell())], pickler.descriptors)
-            await asyncio.get_running_loop().sock_sendall(self._channel, buffer.getvalue())
-        except ConnectionError:
-            raise await self._death() from None
-
-    async def _receive(self) -> tuple[Tag, Any]:
-        (size,) = HEADER.unpack(await self._read(HEADER.size))
-        message: tuple[Tag, Any] = pickle.loads(await self._read(size))
-        return message
-
-    async def _read(self, size: int) -> bytearray:
-        buffer = bytearray(size)
-        rest = memoryview(buffer)
-        while rest:
-            try:
-                count = await asyncio.get_running_loop().sock_recv_into(self._channel, rest)
-            except ConnectionError:
-                count = 0
-            if not count:
-                raise await self._death()
-            rest = rest[count:]
-        return buffer
-
-    async def _death(self) -> ApiError:
-        await self._exited()
-        code = self._process.returncode
-        if code == -signal.SIGKILL:
-            cause = "was killed, most likely because the machine ran out of memory"
-        else:
-            cause = f"crashed ({signal.strsignal(-code) if code < 0 else f'exit code {code}'})"
-        message = (
-            f"the process that worked on this request {cause}; nothing else was affected. "
-            "Try again, with less data or more memory if it recurs"
-        )
-        return ApiError(503, "process_died", message, retry_after=5)
+__all__ = ["Child", "Children"]
 
 
 class Children:
     """Starts children on demand, and keeps them between calls so that imports are paid once."""
 
     def __init__(self) -> None:
-        self._idle: dict[Child, asyncio.TimerHandle] = {}
-        self._stopping: set[asyncio.Task[None]] = set()
+        self._pools = {low_priority: _Pool(low_priority) for low_priority in (False, True)}
         self._turns = asyncio.Semaphore(max(2, cores()))
 
     async def run(self, function: Callable[..., R], *arguments: object) -> R:
@@ -173,81 +38,108 @@ class Children:
     @asynccontextmanager
     async def borrow(self, *, low_priority: bool, grace_seconds: float = 0) -> AsyncIterator[Child]:
         """A child left in mid-call is killed, after SIGTERM and `grace_seconds` if any."""
-        child = self._take(low_priority)
+        child = await self._pools[low_priority].take()
         try:
-            await child.started()
             yield child
         finally:
+            pool = self._pools[child.low_priority]
             if child.busy:
-                self._discard(child, grace_seconds)
+                pool.discard(child, grace_seconds)
             else:
-                self._rest(child)
+                pool.put(child)
 
     def warm(self, *, low_priority: bool) -> None:
         """Have a child load its libraries now, say while a request's body is still arriving."""
-        if not self._resting(low_priority):
-            self._rest(_spawn(low_priority))
+        self._pools[low_priority].warm()
 
     async def close(self) -> None:
-        for child in list(self._idle):
-            self._idle.pop(child).cancel()
-            self._discard(child)
-        await asyncio.gather(*self._stopping)
+        for pool in self._pools.values():
+            await pool.close()
 
-    def _resting(self, low_priority: bool) -> list[Child]:
-        return [child for child in self._idle if child.low_priority == low_priority]
 
-    def _take(self, low_priority: bool) -> Child:
-        for child in reversed(self._resting(low_priority)):
-            self._idle.pop(child).cancel()
+class _Pool:
+    """The children of one priority. A caller gets whichever is free first, old or new."""
+
+    def __init__(self, low_priority: bool) -> None:
+        self._low_priority = low_priority
+        self._idle: dict[Child, asyncio.TimerHandle] = {}
+        self._waiting: deque[asyncio.Future[Child]] = deque()
+        self._starting: dict[Child, asyncio.Task[None]] = {}
+        self._stopping: set[asyncio.Task[None]] = set()
+
+    async def take(self) -> Child:
+        while self._idle:
+            child, timer = self._idle.popitem()
+            timer.cancel()
             if child.alive:
                 return child
-            self._discard(child)
-        return _spawn(low_priority)
+            self.discard(child)
+        if len(self._starting) <= len(self._waiting):
+            self._spawn()
+        turn: asyncio.Future[Child] = asyncio.get_running_loop().create_future()
+        self._waiting.append(turn)
+        try:
+            return await turn
+        except asyncio.CancelledError:
+            if turn in self._waiting:
+                self._waiting.remove(turn)
+            elif not turn.cancelled() and not turn.exception():
+                self.put(turn.result())
+            raise
 
-    def _rest(self, child: Child) -> None:
-        self._idle[child] = asyncio.get_running_loop().call_later(_IDLE_SECONDS, self._tidy, child)
+    def put(self, child: Child) -> None:
+        if turn := self._next_turn():
+            turn.set_result(child)
+        else:
+            loop = asyncio.get_running_loop()
+            self._idle[child] = loop.call_later(_IDLE_SECONDS, self._tidy, child)
 
-    def _tidy(self, child: Child) -> None:
-        """Keep one idle child of each priority, and not one that holds a large fit's memory."""
-        if len(self._resting(child.low_priority)) > 1 or child.memory_bytes() > _BLOAT_BYTES:
-            del self._idle[child]
-            self._discard(child)
-            self.warm(low_priority=child.low_priority)
+    def warm(self) -> None:
+        if not self._idle and not self._starting:
+            with suppress(ApiError):
+                self._spawn()
 
-    def _discard(self, child: Child, grace_seconds: float = 0) -> None:
+    def discard(self, child: Child, grace_seconds: float = 0) -> None:
         task = asyncio.create_task(child.stop(grace_seconds))
         self._stopping.add(task)
         task.add_done_callback(self._stopping.discard)
 
+    async def close(self) -> None:
+        for child, pending in (*self._idle.items(), *self._starting.items()):
+            pending.cancel()
+            self.discard(child)
+        await asyncio.gather(*self._stopping)
 
-class _Pickler(pickle.Pickler):
-    def __init__(self, buffer: io.BytesIO) -> None:
-        super().__init__(buffer, pickle.HIGHEST_PROTOCOL)
-        self.descriptors: list[int] = []
+    def _next_turn(self) -> asyncio.Future[Child] | None:
+        while self._waiting:
+            if not (turn := self._waiting.popleft()).cancelled():
+                return turn
+        return None
 
-    def persistent_id(self, value: Any) -> int | None:
-        if not isinstance(value, io.BufferedRandom | io.BufferedReader | io.FileIO):
-            return None
-        value.flush()
-        self.descriptors.append(value.fileno())
-        return len(self.descriptors) - 1
+    def _spawn(self) -> None:
+        try:
+            child = Child()
+        except OSError as error:
+            message = f"the service could not start a process ({error.strerror}); try again shortly"
+            raise ApiError(503, "overloaded", message, retry_after=5) from None
+        if self._low_priority:
+            child.lower_priority()
+        self._starting[child] = asyncio.create_task(self._welcome(child))
 
+    async def _welcome(self, child: Child) -> None:
+        try:
+            await child.started()
+            self.put(child)
+        except ApiError as error:
+            self.discard(child)
+            if turn := self._next_turn():
+                turn.set_exception(error)
+        finally:
+            del self._starting[child]
 
-def _spawn(low_priority: bool) -> Child:
-    try:
-        child = Child()
-    except OSError as error:
-        message = f"the service could not start a process ({error.strerror}); try again shortly"
-        raise ApiError(503, "overloaded", message, retry_after=5) from None
-    if low_priority:
-        child.lower_priority()
-    return child
-
-
-def _out_of_memory() -> ApiError:
-    message = (
-        "this request needs more memory than the machine has; "
-        "send fewer rows or columns, lower `degree`, or give the service more memory"
-    )
-    return ApiError(413, "out_of_memory", message)
+    def _tidy(self, child: Child) -> None:
+        """Keep one idle child, and not one that holds a large fit's memory."""
+        if len(self._idle) > 1 or child.memory_bytes() > _BLOAT_BYTES:
+            del self._idle[child]
+            self.discard(child)
+            self.warm()

@@ -1,10 +1,10 @@
 """The services of one worker, opened and closed together."""
 
 import asyncio
-from collections.abc import AsyncIterator, Coroutine
+import logging
+from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import AsyncExitStack, asynccontextmanager
 from dataclasses import dataclass
-from typing import Any
 
 from app.services.children import Children
 from app.services.jobs import Jobs
@@ -13,6 +13,10 @@ from app.services.training import Training
 from app.settings import Settings
 from app.store import changes
 from app.store.database import Database, StoreError
+
+_CHORE_SECONDS = 0.25
+
+log = logging.getLogger("logitd")
 
 
 @dataclass(frozen=True)
@@ -36,9 +40,9 @@ class Services:
 
             registry = Registry(settings, database, children)
             await registry.start()
-            await stack.enter_async_context(_in_background(registry.follow_changes()))
             jobs = Jobs(database)
-            await stack.enter_async_context(_in_background(jobs.keep_in_touch()))
+            for chore in (registry.follow_changes, registry.refresh, jobs.keep_in_touch):
+                stack.push_async_callback(_stop, asyncio.create_task(_repeat(chore)))
             training = Training(settings, database, children, registry, jobs)
             stack.push_async_callback(training.drain)
             yield cls(settings, children, registry, jobs, training, database)
@@ -52,11 +56,17 @@ class Services:
         return True
 
 
-@asynccontextmanager
-async def _in_background(work: Coroutine[Any, Any, None]) -> AsyncIterator[None]:
-    task = asyncio.create_task(work)
-    try:
-        yield
-    finally:
-        task.cancel()
-        await asyncio.wait([task])
+async def _repeat(chore: Callable[[], Awaitable[None]]) -> None:
+    while True:
+        await asyncio.sleep(_CHORE_SECONDS)
+        try:
+            await chore()
+        except StoreError:
+            pass  # The store has logged it, and the next round tries again.
+        except Exception:
+            log.exception("a background chore failed")
+
+
+async def _stop(task: asyncio.Task[None]) -> None:
+    task.cancel()
+    await asyncio.wait([task])

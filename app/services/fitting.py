@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from app.formats.payload import Payload
 from app.schemas.names import check_name
 from app.schemas.train import TrainOptions
-from app.services import child, packing
+from app.services import child_main, packing
 from app.settings import Settings
 from app.store.models import Packed
 from core.options import Limits
@@ -62,4 +62,4 @@ class _Reporter:
     def __call__(self, progress: Progress) -> None:
         if (now := time.monotonic()) - self._last >= _REPORT_SECONDS:
             self._last = now
-            child.report(progress)
+            child_main.report(progress)

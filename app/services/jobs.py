@@ -11,7 +11,6 @@ from app.store.database import Database, StoreError
 from app.store.jobs import Idempotency
 from core.results import Progress
 
-_TOUCH_SECONDS = 0.25
 _POLL_SECONDS = 0.1
 
 
@@ -96,16 +95,13 @@ class Jobs:
             await self._record_endings()
 
     async def keep_in_touch(self) -> None:
-        """For ever: publish progress, which also shows that this worker lives, and obey cancels."""
-        while True:
-            await asyncio.sleep(_TOUCH_SECONDS)
-            with suppress(StoreError):
-                await self._record_endings()
-                if self._held:
-                    progress = {job_id: held.progress for job_id, held in self._held.items()}
-                    for job_id in await self._database.write(jobs.touch, progress):
-                        if held := self._held.get(job_id):
-                            held.stop()
+        """Publish progress, which also shows that this worker lives, and obey cancels."""
+        await self._record_endings()
+        if self._held:
+            progress = {job_id: held.progress for job_id, held in self._held.items()}
+            for job_id in await self._database.write(jobs.touch, progress):
+                if held := self._held.get(job_id):
+                    held.stop()
 
     async def _record_endings(self) -> None:
         for job_id, error in list(self._unrecorded.items()):

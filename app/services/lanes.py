@@ -15,7 +15,8 @@ from app.errors import ApiError
 from app.formats.payload import Payload
 from app.schemas.train import TrainOptions
 from app.services import fitting
-from app.services.children import Child, Children
+from app.services.child import Child
+from app.services.children import Children
 from app.services.fitting import Fitted
 from app.settings import Settings
 from core.results import Progress, Watcher
@@ -108,6 +109,7 @@ class Lanes:
                 async with _Call(self._settings, child, fitting.fit_body, arguments, relay) as call:
                     if await call.wait(until=lambda: child.cpu_seconds() > allowance):
                         return call.result()
+                    self._children.warm(low_priority=False)
                     self._queue(ticket)
                     if self._slow.locked():
                         return None

@@ -2,6 +2,7 @@
 
 import asyncio
 from contextlib import suppress
+from functools import partial
 
 from app.errors import ApiError
 from app.formats.payload import Payload
@@ -16,7 +17,6 @@ from app.store import changes, models, names, publishing
 from app.store.database import Database, StoreError
 from core.model import Model
 
-_POLL_SECONDS = 0.25
 # Parsing holds the interpreter's lock, so past this size it is done in another process.
 _THREAD_BYTES = 8 << 20
 # A cached model takes a little less than its document, plus its arrays' and objects' headers.
@@ -46,17 +46,18 @@ class Registry:
         return self._cache.get(ref) or await self._look_up(ref)
 
     async def follow_changes(self) -> None:
-        """For ever: learn of other instances' changes, which ring no bell here."""
-        while True:
-            await asyncio.sleep(_POLL_SECONDS)
-            with suppress(StoreError):
-                if await self._database.probe(changes.latest) != self._seen:
-                    async with self._listening:
-                        await self._catch_up()
-            # A name in use is looked up again now, so that it outlasts an outage of the store.
-            while self._to_refresh:
-                with suppress(ApiError):
-                    await self.resolve(self._to_refresh.pop())
+        """Learn of other instances' changes, which ring no bell here."""
+        await self._answer_bell()
+        if await self._database.probe(changes.latest) != self._seen:
+            async with self._listening:
+                await self._catch_up()
+
+    async def refresh(self) -> None:
+        """Look up again the names in use that have moved, so that they outlast an outage."""
+        refs, self._to_refresh = self._to_refresh, set()
+        for ref in refs:
+            with suppress(ApiError):
+                await self.resolve(ref)
 
     async def document(self, ref: str) -> ModelDocument:
         identity, document = await self._database.read(models.fetch, ref, "document")
@@ -114,7 +115,7 @@ class Registry:
                 self._heard = rung
 
     async def _catch_up(self) -> None:
-        self._seen, subjects = await self._database.read(changes.since, self._seen)
+        self._seen, subjects = await self._database.probe(partial(changes.since, seen=self._seen))
         self._to_refresh |= self._cache.forget(subjects)
 
     async def _look_up(self, ref: str) -> Served:

@@ -9,7 +9,7 @@ from concurrent.futures import ThreadPoolExecutor
 from typing import Concatenate, ParamSpec, TypeVar
 
 from sqlalchemy import Connection, update
-from sqlalchemy.exc import DBAPIError, IntegrityError, ProgrammingError
+from sqlalchemy.exc import DBAPIError, IntegrityError
 
 from app.errors import ApiError
 from app.store import changes, engines, tables
@@ -73,10 +73,12 @@ class Database:
 
     async def probe(self, query: Callable[[Connection], R]) -> R:
         """A small read. While a remote store leaves these unanswered, all else fails at once."""
+        if not self._remote:
+            return await self.read(query)
         try:
             result = await self._submit(self._readers, query, _PROBE_SECONDS)
         except StoreError as error:
-            self._silent = self._remote and isinstance(error.__context__, TimeoutError)
+            self._silent = isinstance(error.__context__, TimeoutError)
             raise
         self._silent = False
         return result
@@ -102,7 +104,7 @@ class Database:
         try:
             async with asyncio.timeout(seconds):
                 return await asyncio.get_running_loop().run_in_executor(threads, connected)
-        except (IntegrityError, ProgrammingError):
+        except IntegrityError:
             raise
         except DBAPIError as error:
             self._note_failure(str(error.orig))

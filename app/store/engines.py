@@ -112,9 +112,18 @@ def _postgres(store: str) -> Engine:
     url = make_url(store).set(drivername="postgresql+psycopg")
     url = url.set(query={**_POSTGRES_DEFAULTS, **url.query})
     try:
-        engine = create_engine(url, pool_pre_ping=True, hide_parameters=True)
+        engine = create_engine(
+            url, isolation_level="READ COMMITTED", pool_pre_ping=True, hide_parameters=True
+        )
     except ImportError:
         raise StoreSetupError("a PostgreSQL store needs the extra `logitd[postgres]`") from None
+
+    @event.listens_for(engine, "connect")
+    def limit_turns(connection: Any, _: Any) -> None:
+        # Writers take turns, so a replica that froze in mid-write would hold up all the others.
+        connection.execute("SET idle_in_transaction_session_timeout = '30s'")
+        connection.commit()
+
     with engine.begin() as connection:
         connection.execute(select(func.pg_advisory_xact_lock(_SETUP_LOCK)))
         _prepare(connection)

@@ -81,7 +81,8 @@ def touch(connection: Connection, held: Mapping[str, Progress | None]) -> set[st
         if progress:
             row = row.values(status="running", progress=_PROGRESS.dump_json(progress))
         # A job that has a model ended by its own hand, a moment ago.
-        if not connection.execute(row).rowcount and not get(connection, job_id)[0].model_id:
+        model = select(jobs.c.model_id).where(jobs.c.job_id == job_id)
+        if not connection.execute(row).rowcount and not connection.scalar(model):
             stopped.add(job_id)
     return stopped
 

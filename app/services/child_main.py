@@ -1,0 +1,104 @@
+"""The program that a child process runs: call each function that arrives, send back the outcome.
+
+A message is an 8-byte length and a pickle. Both ends are this program, on a private socket pair.
+"""
+
+import ctypes
+import importlib
+import io
+import os
+import pickle
+import signal
+import socket
+import struct
+import sys
+import threading
+import traceback
+from pathlib import Path
+from typing import Any, Literal
+
+from app.errors import ApiError
+from core.errors import DataError
+
+Tag = Literal["ready", "progress", "returned", "raised"]
+
+HEADER = struct.Struct("!Q")
+_MAX_FILES = 8
+_PR_SET_PDEATHSIG = 1
+
+_channel: socket.socket
+_sending = threading.Lock()
+
+
+def main(descriptor: int, parent: int) -> None:
+    global _channel
+    _yield_to(parent)
+    _channel = socket.socket(fileno=descriptor)
+    _channel.setblocking(True)
+    for module in ("app.services.fitting", "app.formats.training", "core.train"):
+        importlib.import_module(module)
+    _send("ready", None)
+    while _answer_one():
+        pass
+
+
+def report(progress: object) -> None:
+    """Tell the parent how the current call is going."""
+    _send("progress", progress)
+
+
+def _yield_to(parent: int) -> None:
+    # A supervisor may send SIGTERM to every process at once; draining is the parent's decision.
+    signal.signal(signal.SIGTERM, signal.SIG_IGN)
+    if sys.platform == "linux":
+        ctypes.CDLL(None).prctl(_PR_SET_PDEATHSIG, signal.SIGKILL)
+        # When the machine runs out of memory, the kernel picks this process before the server.
+        score = Path("/proc/self/oom_score_adj")
+        if os.access(score, os.W_OK):
+            score.write_text("1000")
+    if os.getppid() != parent:
+        sys.exit()
+
+
+def _answer_one() -> bool:
+    header, descriptors, _, _ = socket.recv_fds(_channel, HEADER.size, _MAX_FILES)
+    if not header:
+        return False
+    with _channel.makefile("rb") as stream:
+        message = stream.read(HEADER.unpack(header)[0])
+    files = [os.fdopen(descriptor, "rb") for descriptor in descriptors]
+    outcome: tuple[Tag, object]
+    try:
+        function, arguments = _Unpickler(message, files).load()
+        outcome = "returned", function(*arguments)
+    except (ApiError, DataError) as error:
+        outcome = "raised", error.with_traceback(None)
+    except MemoryError:
+        outcome = "raised", MemoryError()
+    except Exception as error:
+        # Without the exception's text, which may quote a caller's data and is bound for the log.
+        frames = "".join(traceback.format_tb(error.__traceback__))
+        outcome = "raised", RuntimeError(f"{type(error).__name__} in a child process:\n{frames}")
+    finally:
+        for file in files:
+            file.close()
+    _send(*outcome)
+    return True
+
+
+def _send(tag: Tag, value: object) -> None:
+    message = pickle.dumps((tag, value), pickle.HIGHEST_PROTOCOL)
+    with _sending:
+        _channel.sendall(HEADER.pack(len(message)))
+        _channel.sendall(message)
+
+
+class _Unpickler(pickle.Unpickler):
+    def __init__(self, message: bytes, files: list[io.BufferedReader]) -> None:
+        super().__init__(io.BytesIO(message))
+        self._files = files
+
+    def persistent_load(self, index: Any) -> io.BufferedReader:
+        file = self._files[int(index)]
+        file.seek(0)
+        return file
