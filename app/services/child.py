@@ -8,7 +8,7 @@ import signal
 import socket
 import subprocess
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from pathlib import Path
 from typing import Any, TypeVar
@@ -24,18 +24,19 @@ _NICENESS = 10
 # -P keeps the current folder off the path, and this package's own folder is put on it.
 _PROGRAM = (
     "import sys; sys.path.insert(0, sys.argv[1]); from app.services.child_main import main; "
-    "main(int(sys.argv[2]), int(sys.argv[3]))"
+    "main(int(sys.argv[2]), int(sys.argv[3]), sys.argv[4:])"
 )
 
 
 class Child:
     """One process, which runs one call at a time."""
 
-    def __init__(self) -> None:
+    def __init__(self, modules: Sequence[str]) -> None:
+        """It has `started` once it has imported `modules`."""
         self._channel, theirs = socket.socketpair()
         self._channel.setblocking(False)
         with theirs:
-            arguments = [Path(__file__).parents[2], theirs.fileno(), os.getpid()]
+            arguments = [Path(__file__).parents[2], theirs.fileno(), os.getpid(), *modules]
             # In a group of its own, all its threads can be reniced at once, and Ctrl-C spares it.
             self._process = subprocess.Popen(
                 [sys.executable, "-P", "-c", _PROGRAM, *map(str, arguments)],

@@ -30,12 +30,12 @@ _channel: socket.socket
 _sending = threading.Lock()
 
 
-def main(descriptor: int, parent: int) -> None:
+def main(descriptor: int, parent: int, modules: list[str]) -> None:
     global _channel
     _yield_to(parent)
     _channel = socket.socket(fileno=descriptor)
     _channel.setblocking(True)
-    for module in ("app.services.fitting", "app.formats.training", "core.train"):
+    for module in modules:
         importlib.import_module(module)
     _send("ready", None)
     while _answer_one():

@@ -14,6 +14,8 @@ R = TypeVar("R")
 
 _IDLE_SECONDS = 15
 _BLOAT_BYTES = 200 << 20
+_FOR_ANY_WORK = ("app.services.fitting", "app.formats.training", "core.train")
+_FOR_LARGE_WORK = (*_FOR_ANY_WORK, "app.formats.delimited")
 
 
 __all__ = ["Child", "Children"]
@@ -105,8 +107,11 @@ class _Pool:
         task.add_done_callback(self._stopping.discard)
 
     async def close(self) -> None:
-        for child, pending in (*self._idle.items(), *self._starting.items()):
-            pending.cancel()
+        for timer in self._idle.values():
+            timer.cancel()
+        for task in self._starting.values():
+            task.cancel()
+        for child in (*self._idle, *self._starting):
             self.discard(child)
         await asyncio.gather(*self._stopping)
 
@@ -118,7 +123,7 @@ class _Pool:
 
     def _spawn(self) -> None:
         try:
-            child = Child()
+            child = Child(_FOR_LARGE_WORK if self._low_priority else _FOR_ANY_WORK)
         except OSError as error:
             message = f"the service could not start a process ({error.strerror}); try again shortly"
             raise ApiError(503, "overloaded", message, retry_after=5) from None
