@@ -3,19 +3,22 @@
 import gc
 import logging
 from collections.abc import AsyncIterator
-from contextlib import AsyncExitStack, asynccontextmanager
+from contextlib import AsyncExitStack, asynccontextmanager, closing
 from importlib.metadata import version
-from typing import Any
+from types import SimpleNamespace
+from typing import Any, cast
 
 from fastapi import FastAPI
 from fastapi.middleware.asyncexitstack import AsyncExitStackMiddleware
+from starlette.datastructures import State
 from starlette.routing import Route
-from starlette.types import ASGIApp
+from starlette.types import ASGIApp, Receive, Scope, Send
 
 from app.edge import logs, openapi
 from app.edge.access import Access
 from app.edge.gateway import Gateway
 from app.edge.metrics import Metrics
+from app.edge.stalls import StallWatch
 from app.errors import ApiError
 from app.routers import (
     docs,
@@ -57,6 +60,13 @@ logger = logging.getLogger("logitd")
 class Application(FastAPI):
     """FastAPI, with the gateway in place of its error-handling middleware."""
 
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        # As Starlette has it, without FastAPI's telemetry, which costs time even when it is off.
+        scope["app"] = self
+        if self.middleware_stack is None:
+            self.middleware_stack = self.build_middleware_stack()
+        await self.middleware_stack(scope, receive, send)
+
     def build_middleware_stack(self) -> ASGIApp:
         state = self.state
         routes = [route for route in self.routes if isinstance(route, Route)]
@@ -86,9 +96,9 @@ def create_app(settings: Settings) -> FastAPI:
         lifespan=_lifespan,
         docs_url=None,
         redoc_url=None,
-        telemetry={"tracing": False, "metrics": False, "logs": False},
     )
-    application.state.settings = settings
+    # Plain attributes: Starlette's own State takes a microsecond over each look-up.
+    application.state = cast(State, SimpleNamespace(settings=settings))
     for module in ROUTERS:
         # One flat list: an included router is matched again on every request.
         application.router.routes.extend(module.router.routes)
@@ -102,6 +112,7 @@ async def _lifespan(application: FastAPI) -> AsyncIterator[None]:
     async with AsyncExitStack() as stack:
         stack.callback(state.metrics.close)
         stack.callback(state.request_log.flush)
+        state.stalls = stack.enter_context(closing(StallWatch(state.settings.max_stall_seconds)))
         try:
             state.settings.check_workers(state.metrics.workers())
             state.services = await stack.enter_async_context(Services.open(state.settings))

@@ -14,6 +14,7 @@ from uvicorn.supervisors import Multiprocess
 
 from app.edge import logs
 from app.edge.access import KEYLESS_REMEDY, is_loopback
+from app.edge.wire import BatchingProtocol
 from app.settings import Settings
 
 # Longer than load balancers' usual 60 s, so that they are the ones to close an idle connection.
@@ -35,7 +36,7 @@ def serve(settings: Settings) -> None:
         factory=True,
         workers=settings.workers,
         loop="uvloop",
-        http="httptools",
+        http=BatchingProtocol,
         ws="none",
         lifespan="on",
         log_config=None,

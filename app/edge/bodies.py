@@ -12,6 +12,7 @@ from urllib.parse import parse_qsl
 from starlette.datastructures import UploadFile
 from starlette.formparsers import MultiPartException, MultiPartParser
 from starlette.requests import Request
+from starlette.types import Message
 
 from app.errors import ApiError, no_space
 from app.formats.media import format_for, format_for_filename
@@ -40,7 +41,8 @@ async def receive(
         raise _too_large("the body", limit, setting)
     packed = b"content-encoding" in headers and _is_packed(headers[b"content-encoding"])
 
-    first, more = await _next_chunk(request)
+    stalls = request.app.state.stalls
+    first, more = _chunk_of(await stalls.next_message(request.receive))
     if format and not more and not packed and len(first) <= limit:
         return Payload(format, first, len(first))
 
@@ -69,17 +71,7 @@ def release(payload: Payload) -> None:
         payload.content.close()
 
 
-async def _next_chunk(request: Request) -> tuple[bytes, bool]:
-    seconds = request.app.state.settings.max_stall_seconds
-    try:
-        async with asyncio.timeout(seconds):
-            message = await request.receive()
-    except TimeoutError:
-        reason = (
-            f"no part of the body came for {seconds:g} seconds; "
-            "send it again, or raise LOGITD_MAX_STALL_SECONDS"
-        )
-        raise ApiError(408, "body_stalled", reason) from None
+def _chunk_of(message: Message) -> tuple[bytes, bool]:
     if message["type"] != "http.request":
         raise ApiError(400, "disconnected", "the connection closed before the body was complete")
     return message.get("body", b""), message.get("more_body", False)
@@ -91,7 +83,7 @@ async def _arriving(request: Request, chunk: bytes, more: bool, limit: int, sett
         yield chunk
         if not more:
             return
-        chunk, more = await _next_chunk(request)
+        chunk, more = _chunk_of(await request.app.state.stalls.next_message(request.receive))
         size += len(chunk)
     raise _too_large("the body", limit, setting)
 

@@ -86,7 +86,7 @@ def reference(model: type[BaseModel]) -> Json:
 
 def complete(document: Json) -> Json:
     """FastAPI's document with the referenced schemas, the key and the real error format."""
-    models = (*_referenced.values(), ErrorReply, ProtocolErrorReply)
+    models: list[type[BaseModel]] = [*_referenced.values(), ErrorReply, ProtocolErrorReply]
     _, built = models_json_schema([(m, "validation") for m in models], ref_template=_REFERENCE)
     components = document.setdefault("components", {})
     schemas = components["schemas"] = built["$defs"] | components.get("schemas", {})

@@ -95,8 +95,8 @@ class TensorQuestion:
         text = orjson.dumps(message, option=orjson.OPT_SERIALIZE_NUMPY)
         if not blobs:
             return Reply(text)
-        headers = ((JSON_LENGTH, str(len(text))),)
-        return Reply(b"".join([text, *blobs]), "application/octet-stream", headers)
+        headers = ((JSON_LENGTH.encode(), b"%d" % len(text)),)
+        return Reply(b"".join([text, *blobs]), b"application/octet-stream", headers)
 
 
 def describe_inputs(encoding: Encoding) -> list[TensorMetadata]:

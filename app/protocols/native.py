@@ -34,5 +34,6 @@ class NativeQuestion:
 
     def reply(self, served: Served, prediction: Prediction) -> Reply:
         if self._as_csv:
-            return Reply(csv_reply(served.model, prediction, self._scoring.kept()), "text/csv")
+            text = csv_reply(served.model, prediction, self._scoring.kept())
+            return Reply(text, b"text/csv; charset=utf-8")
         return Reply(json_reply(served.model_id, served.model, prediction))

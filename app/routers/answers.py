@@ -2,7 +2,7 @@
 
 import asyncio
 import os
-from typing import IO
+from collections.abc import Awaitable
 
 from starlette.requests import Request
 from starlette.responses import Response
@@ -16,9 +16,9 @@ from app.services.prediction import Answer, Reader
 _CHUNK_BYTES = 1 << 20
 
 
-async def receive(request: Request, format: Format | None = None) -> Payload:
+def receive(request: Request, format: Format | None = None) -> Awaitable[Payload]:
     limit = request.app.state.settings.max_predict_bytes
-    return await bodies.receive(request, limit, "max_predict_bytes", format)
+    return bodies.receive(request, limit, "max_predict_bytes", format)
 
 
 async def answer(request: Request, read: Reader, payload: Payload) -> Response:
@@ -30,26 +30,35 @@ async def answer(request: Request, read: Reader, payload: Payload) -> Response:
     finally:
         bodies.release(payload)
     state.metrics.count_rows(result.rows)
-    body, media_type, extra = result.reply
-    headers = dict(extra)
-    headers["x-model-id"] = result.model_id
-    if isinstance(body, bytes):
-        return Response(body, 200, headers, media_type)
-    return _SpooledResponse(body, headers, media_type)
+    return _AnswerResponse(result)
 
 
-class _SpooledResponse(Response):
-    """Sends a nameless file in pieces, and closes it whatever happens."""
+class _AnswerResponse(Response):
+    """Built without Starlette's general header handling, which a one-row request would feel."""
 
-    def __init__(self, file: IO[bytes], headers: dict[str, str], media_type: str) -> None:
-        self._file = file
-        self._size = os.fstat(file.fileno()).st_size
-        super().__init__(None, 200, headers | {"content-length": str(self._size)}, media_type)
+    status_code = 200
+    background = None
+
+    def __init__(self, answer: Answer) -> None:
+        content, media_type, extra = answer.reply
+        self._content = content
+        self._size = len(content) if isinstance(content, bytes) else content.seek(0, os.SEEK_END)
+        self.raw_headers = [
+            (b"content-length", b"%d" % self._size),
+            (b"content-type", media_type),
+            (b"x-model-id", answer.model_id.encode()),
+            *extra,
+        ]
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        with self._file as file:
-            await send({"type": "http.response.start", "status": 200, "headers": self.raw_headers})
-            for start in range(0, self._size, _CHUNK_BYTES):
-                chunk = await asyncio.to_thread(os.pread, file.fileno(), _CHUNK_BYTES, start)
+        start = {"type": "http.response.start", "status": 200, "headers": self.raw_headers}
+        if isinstance(self._content, bytes):
+            await send(start)
+            await send({"type": "http.response.body", "body": self._content})
+            return
+        with self._content as file:
+            await send(start)
+            for offset in range(0, self._size, _CHUNK_BYTES):
+                chunk = await asyncio.to_thread(os.pread, file.fileno(), _CHUNK_BYTES, offset)
                 await send({"type": "http.response.body", "body": chunk, "more_body": True})
             await send({"type": "http.response.body"})

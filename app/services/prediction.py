@@ -36,8 +36,8 @@ _INLINE_REPLY_CELLS = 20_000
 
 class Reply(NamedTuple):
     body: bytes | IO[bytes]
-    media_type: str = "application/json"
-    headers: tuple[tuple[str, str], ...] = ()
+    media_type: bytes = b"application/json"
+    headers: tuple[tuple[bytes, bytes], ...] = ()
 
 
 class Question(Protocol):
@@ -164,9 +164,8 @@ def _score_held(served: Served, limits: Limits, sink: IO[bytes]) -> tuple[int, R
 
 
 def _evaluate(served: Served, payload: Payload, query: Query, limits: Limits, card: bytes) -> bytes:
-    from core.evaluate import evaluate
-
     from app.formats.training import read_labelled
+    from core.evaluate import evaluate
 
     model = served.model
     target = orjson.loads(card)["options"].get("target")
