@@ -83,7 +83,9 @@ class Logistic:
 
     def null_cost(self, shares: Floats) -> float:
         others = np.maximum(1 - shares, 1e-300)
-        return -float(shares @ np.log(shares) + (others @ np.log(others) if self.outputs > 1 else 0))
+        return -float(
+            shares @ np.log(shares) + (others @ np.log(others) if self.outputs > 1 else 0)
+        )
 
     def zero_cost(self) -> float:
         return self.outputs * float(np.log(2))

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import Literal, TypeAlias
 
 Rows: TypeAlias = list[list[float | None]]
+Stage = Literal["reading", "encoding", "tuning", "fitting", "assessing"]
 
 
 @dataclass(frozen=True)
@@ -43,7 +44,7 @@ class Inference:
 class Progress:
     """Where a running fit stands. `fraction` is an estimate, from 0 to 1, that never falls."""
 
-    stage: Literal["reading", "encoding", "tuning", "fitting", "assessing"]
+    stage: Stage
     fraction: float
     iteration: int = 0
     cost: float | None = None

@@ -1,0 +1,108 @@
+"""Sums over the rows of one shard, taken a cache-sized block at a time.
+
+These are the only functions that touch the training matrix while a solver runs.
+"""
+
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from core.arrays import Floats, Integers
+from core.design import Design
+from core.loss import Loss, Softmax
+
+
+class Block(NamedTuple):
+    """`weights` is None for all 1, (rows,), or (classifiers × rows) to fit several folds at once."""
+
+    design: Design
+    labels: Integers
+    targets: NDArray[Any]
+    weights: Floats | None
+
+    def weigh(self, values: Floats) -> Floats:
+        if self.weights is not None:
+            values *= self.weights
+        return values
+
+
+Shard = Sequence[Block]
+
+# A trial step may overflow. The line search sees a cost that is not finite, and steps back.
+_quietly = np.errstate(over="ignore", invalid="ignore")
+
+
+def add(a: tuple[Any, ...], b: tuple[Any, ...]) -> tuple[Any, ...]:
+    return tuple(x + y for x, y in zip(a, b, strict=True))
+
+
+@_quietly
+def cost(loss: Loss, theta: Floats, shard: Shard) -> float:
+    losses = (b.weigh(loss.losses(b.design.times(theta), b.targets)[0]).sum() for b in shard)
+    return float(sum(losses))
+
+
+@_quietly
+def cost_and_gradient(loss: Loss, theta: Floats, shard: Shard) -> tuple[float, Floats]:
+    total, gradient = 0.0, np.zeros(theta.shape)
+    for block in shard:
+        losses, slopes = loss.losses(block.design.times(theta), block.targets)
+        total += float(np.add.reduce(block.weigh(losses), axis=None))
+        gradient += block.design.transposed_times(block.weigh(slopes))
+    return total, gradient
+
+
+@_quietly
+def hessian_times(loss: Loss, theta: Floats, vector: Floats, shard: Shard) -> Floats:
+    product = np.zeros(theta.shape)
+    for block in shard:
+        bent = loss.bend(block.design.times(theta), block.design.times(vector))
+        product += block.design.transposed_times(block.weigh(bent))
+    return product
+
+
+@_quietly
+def hessian_edges(loss: Loss, theta: Floats, shard: Shard) -> Floats:
+    """Each classifier's Hessian's first row, and its diagonal."""
+    edges = np.zeros((2, *theta.shape))
+    for block in shard:
+        curvatures = block.weigh(loss.curvatures(block.design.times(theta)))
+        edges[0] += block.design.transposed_times(curvatures)
+        edges[1] += block.design.squares(curvatures)
+    return edges
+
+
+@_quietly
+def hessians(
+    loss: Loss, theta: Floats, columns: Integers | None, rough: bool, joint: bool, shard: Shard
+) -> Floats:
+    """Each classifier's Hessian over `columns`; if `joint`, then the mixed ones, k < l, negated."""
+    outputs, width = len(theta), theta.shape[1] if columns is None else len(columns)
+    grams = np.zeros((outputs * (outputs + 1) // 2 if joint else outputs, width, width))
+    for block in shard:
+        scores = block.design.times(theta)
+        design = block.design if columns is None else block.design.select(columns)
+        design.add_grams(block.weigh(loss.curvatures(scores)), grams[:outputs], rough=rough)
+        if joint and isinstance(loss, Softmax):
+            start = outputs
+            for mixed in loss.couplings(scores):
+                design.add_grams(block.weigh(mixed), grams[start : start + len(mixed)])
+                start += len(mixed)
+    return grams
+
+
+@_quietly
+def reach(loss: Loss, theta: Floats, step: Floats, shard: Shard) -> float:
+    """The furthest that a step moves any row's log-odds."""
+    moves = (loss.reach(b.design.times(theta), b.design.times(step)).max() for b in shard)
+    return float(max(moves, default=0.0))
+
+
+def gram(width: int, shard: Shard) -> Floats:
+    """XᵀX with no weights, so that counts add up exactly."""
+    total = np.zeros((1, width, width))
+    for block in shard:
+        block.design.add_grams(np.ones((1, len(block.labels))), total)
+    return total[0]  # type: ignore[no-any-return]

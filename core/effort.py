@@ -1,0 +1,41 @@
+"""What a Hessian costs, counted in passes over the data. It steers speed, never the answer.
+
+The figures are nanoseconds on one core of a current machine; only their ratios matter.
+"""
+
+from math import inf
+from typing import NamedTuple
+
+_MOST_TERMS = 5_001
+_MOST_CELLS = 60_000_000
+
+
+class Shape(NamedTuple):
+    """A design's size. `stored` counts a row's category codes or, if `sparse`, its entries."""
+
+    rows: int
+    width: int
+    dense: int
+    stored: float
+    sparse: bool
+
+
+class Effort:
+    """`separate` buys a Hessian for each classifier, and `exact` the whole objective's."""
+
+    def __init__(self, shape: Shape, outputs: int, terms: int, coupled: bool) -> None:
+        rows, width, dense, stored, sparse = shape
+        row = dense * (0.25 + 0.05 * outputs) + stored * (1 + 0.7 * outputs) + 5 * outputs
+        self.pass_time = rows * row + 20 * width * outputs + 50_000
+
+        share = min(1.0, 1.5 * terms / width)
+        dense, stored = int(dense * share), stored * share
+        row = dense * (0.008 * dense + 0.7 + 0.5 * stored) + stored**2 * (5 if sparse else 1.5) + 5
+        gram = rows * row + 6 * terms**2 + 8_000
+        separate = self.pass_time / 2 + outputs * (gram + 0.008 * terms**3)
+        fits = terms <= _MOST_TERMS and outputs * terms**2 <= _MOST_CELLS
+        self.separate = self.exact = separate / self.pass_time if fits else inf
+        if coupled:
+            size = outputs * terms
+            joint = outputs * (outputs + 1) / 2 * 1.5 * gram + 0.008 * size**3
+            self.exact = joint / self.pass_time if size <= _MOST_TERMS else inf

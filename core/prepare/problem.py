@@ -1,0 +1,130 @@
+"""An encoding and the objective over it, for one choice of penalty."""
+
+from dataclasses import dataclass, replace
+from functools import partial
+from operator import add
+
+import numpy as np
+
+from core import blocks
+from core.arrays import Floats, Integers, Mask
+from core.encoding import Encoding
+from core.errors import some
+from core.loss import Loss
+from core.notices import Notice, notice
+from core.objective import Objective
+from core.prepare import collinearity, shards
+from core.prepare.basis import choose_basis
+from core.prepare.columns import Columns
+from core.prepare.labels import Labelled
+
+MAX_DENSE_TERMS = 5_000
+
+
+@dataclass(frozen=True)
+class Problem:
+    """`objective` has no penalty yet; `units` scales one for each of its terms."""
+
+    encoding: Encoding
+    objective: Objective
+    units: Floats
+    notices: list[Notice]
+
+    @property
+    def free(self) -> Integers:
+        """The design columns that have a coefficient."""
+        free = self.objective.free
+        return np.arange(self.encoding.width) if free is None else free
+
+    def penalise(self, objective: Objective, l2: float, l1: float) -> Objective:
+        if not (l2 or l1):
+            return objective
+        weight = objective.total_weight
+        with np.errstate(over="ignore"):
+            ridge = np.minimum(np.square(self.units) * l2 / weight, 1e200)
+            lasso = np.minimum(self.units * l1 / weight, 1e200) if l1 else None
+        return replace(objective, l2=ridge, l1=lasso)
+
+
+def pose(
+    data: Labelled, columns: Columns, loss: Loss, *, standardize: bool, penalised: bool, raw: bool
+) -> Problem:
+    encoding, units = choose_basis(
+        data, columns, standardize=standardize, penalised=penalised, raw=raw
+    )
+    shape = shards.shape_of(data, encoding)
+    total = float(data.weights.sum())
+    null = np.zeros((loss.outputs, shape.width))
+    null[:, 0] = loss.null_intercepts(data.weights / total)
+    objective = Objective(
+        data.pieces.map(partial(shards.encode, encoding, loss, shape)),
+        shape,
+        loss,
+        total,
+        data.lightest,
+        np.zeros(shape.width),
+        None,
+        None,
+        null,
+        loss.null_cost(data.weights / total),
+        shards.draw_sample(data, encoding, loss, shape),
+    )
+    if objective.sample and not _sample_is_fair(objective, encoding, columns):
+        objective = replace(objective, sample=None)
+
+    free = np.ones(shape.width, bool)
+    # A column with one value and some gaps is there for its "is missing" term alone.
+    free[1 : len(encoding.numeric) + 1] = columns.deviation[encoding.numeric] > 0
+    notices = []
+    if not penalised:
+        for start in encoding.slot_starts[:-1]:
+            free[encoding.first_slot + start] = False
+        if dependent := _dependent(objective, encoding, free):
+            free[dependent] = False
+            notices.append(_dropped(encoding, dependent))
+    if not free.all():
+        objective, units = objective.restrict(np.flatnonzero(free)), units[free]
+    return Problem(encoding, objective, units, notices)
+
+
+def _sample_is_fair(objective: Objective, encoding: Encoding, columns: Columns) -> bool:
+    """Whether each column varies in the sample about as it does in the data.
+
+    Rare levels and long tails make it false, and then a sample would mislead the solver.
+    """
+    assert objective.estimate is not None
+    first, squares = objective.estimate.hessian_edges(np.zeros_like(objective.null))
+    means, squares = first[0] / first[0, 0], squares[0] / first[0, 0]
+    numeric = encoding.numeric
+    expected = np.square(columns.deviation[numeric] / encoding.scale[numeric])
+    found = (squares - means * means)[1 : len(numeric) + 1]
+    shares = [share for c in encoding.categorical for share in encoding.levels[c].shares]
+    expected = np.concatenate([expected, shares])
+    found = np.concatenate([found, means[encoding.first_slot :]])
+    return bool(((found >= expected / 3) & (found <= 3 * expected)).all())
+
+
+def _dependent(objective: Objective, encoding: Encoding, free: Mask) -> list[int]:
+    """The design columns that are combinations of earlier terms."""
+    terms = encoding.order[free[encoding.order]]
+    if len(terms) > MAX_DENSE_TERMS:
+        return []
+    sums = partial(blocks.gram, encoding.width)
+    # Columns that are independent in a sample are independent.
+    for source in (objective.estimate, objective):
+        if source is not None:
+            gram = source.shards.reduce(sums, add).take(terms, axis=0).take(terms, axis=1)
+            if collinearity.all_independent(gram):
+                return []
+    return terms[~collinearity.independent(gram)].tolist()  # type: ignore[no-any-return]
+
+
+def _dropped(encoding: Encoding, dependent: list[int]) -> Notice:
+    place = np.argsort(encoding.order)
+    terms = (encoding.terms[place[column]] for column in dependent)
+    reason = "it is" if len(dependent) == 1 else "each is"
+    return notice(
+        "dropped_column",
+        f"Left out {some(terms, len(dependent), 20)}: {reason} a combination of earlier terms.",
+        (encoding.names[source] for column in dependent for source in encoding.sources(column)),
+    )

@@ -1,0 +1,46 @@
+"""A step length that meets the strong Wolfe conditions."""
+
+from math import inf
+
+import numpy as np
+
+from core.arrays import Floats
+from core.objective import Objective, Point
+
+# Costs closer than this, relatively, differ by rounding, and only slopes can rank them.
+ROUNDING = 1e-14
+
+
+def search(
+    objective: Objective, start: Point, direction: Floats, flatness: float = 0.9
+) -> tuple[Point, float] | None:
+    """A lower point whose slope is within `flatness` of the start's, and its step; 1 comes first."""
+    descent = float(np.vdot(start.gradient, direction))
+    if not -inf < descent < 0:
+        return None
+    short, short_slope, long, long_slope = 0.0, descent, inf, inf
+    step, best = 1.0, None
+    for _ in range(60):
+        with np.errstate(over="ignore", invalid="ignore"):
+            trial = objective.evaluate(start.theta + step * direction)
+            slope = float(np.vdot(trial.gradient, direction))
+        lower = trial.cost <= start.cost * (1 + ROUNDING) + 1e-4 * step * descent
+        if lower and abs(slope) <= -flatness * descent:
+            return trial, step
+        if lower and trial.cost < (best[0] if best else start).cost:
+            best = trial, step
+        if lower and slope < 0:
+            short, short_slope = step, slope
+        else:
+            long, long_slope = step, slope
+        if long == inf:
+            root = step * descent / (descent - slope) if slope > descent else inf
+            step = min(max(root, 1.1 * step), 10 * step)
+        elif long - short < 1e-3 * long:
+            break
+        elif not trial.cost < 100 * start.cost and not short:
+            step = long * (1e-2 if trial.cost < 1e6 * start.cost else 1e-5)
+        else:
+            share = short_slope / (short_slope - long_slope) if 0 < long_slope < inf else 0.5
+            step = short + (long - short) * min(max(share, 0.05), 0.9)
+    return best

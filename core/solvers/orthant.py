@@ -1,0 +1,62 @@
+"""Orthant-wise L-BFGS (OWL-QN), for l1 problems with too many active terms for a Hessian."""
+
+from collections import deque
+
+import numpy as np
+
+from core import curvature
+from core.arrays import Floats
+from core.convergence import judge, steepest
+from core.objective import Objective, Point
+from core.solvers.line_search import ROUNDING
+from core.solvers.quasi_newton import QuasiNewton
+from core.solvers.run import Run, Solution
+
+_MEMORY = 8
+_RESCALE_EVERY = 10
+
+
+def resume(objective: Objective, l1: Floats, point: Point, run: Run) -> Solution:
+    updates: deque[tuple[Floats, Floats]] = deque(maxlen=_MEMORY)
+    scaling = curvature.diagonal(objective, point.theta)
+    bar = run.aim / 20 if run.certify else run.aim
+    while not run.over(objective, point):
+        gradient, face = steepest(l1, point)
+        method = QuasiNewton(_MEMORY)
+        for step, change in updates:
+            method.remember(step * face, change * face)
+        direction = method.direction(gradient, scaling.on(face))
+        if -0.5 * np.vdot(gradient, direction) <= bar * point.cost:
+            if not run.certify:
+                break
+            if (verdict := judge(objective, point, run.aim)).within(run.aim, point):
+                return run.finish(objective, point, verdict)
+            bar /= 10
+        found = _search(objective, l1, point, gradient, direction)
+        if found is None:
+            if not updates:
+                break
+            updates.clear()
+            continue
+        updates.append((found.theta - point.theta, found.gradient - point.gradient))
+        point = found
+        run.record(point.cost)
+        if len(run.history) % _RESCALE_EVERY == 0:
+            scaling = curvature.diagonal(objective, point.theta)
+    return run.finish(objective, point)
+
+
+def _search(
+    objective: Objective, l1: Floats, point: Point, gradient: Floats, direction: Floats
+) -> Point | None:
+    """Backtrack along a path on which a coefficient that would change sign stops at zero."""
+    signs = np.where(point.theta == 0, -np.sign(gradient), np.sign(point.theta))
+    for length in 0.4 ** np.arange(30):
+        theta = point.theta + length * direction
+        theta[(theta * signs <= 0) & (l1 > 0)] = 0
+        promised = float(np.vdot(gradient, theta - point.theta))
+        if promised < 0:
+            trial = objective.evaluate(theta)
+            if trial.cost <= point.cost * (1 + ROUNDING) + 1e-4 * promised:
+                return trial
+    return None

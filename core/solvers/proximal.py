@@ -1,0 +1,105 @@
+"""Proximal Newton for the l1 penalty: minimise J's quadratic model exactly, on a working set."""
+
+import numpy as np
+from scipy.linalg import lapack
+
+from core.arrays import Floats, Integers, Mask
+from core.convergence import judge, steepest
+from core.curvature import cholesky
+from core.objective import Objective, Point
+from core.solvers import orthant
+from core.solvers.line_search import ROUNDING
+from core.solvers.run import Run, Solution
+
+# Past this many passes for the working set's Hessian, a method that needs none is quicker.
+_BUDGET = 150
+
+
+def resume(objective: Objective, l1: Floats, point: Point, run: Run) -> Solution:
+    bar = run.aim / objective.sample.inflation if objective.sample and run.certify else run.aim
+    sampled = True
+    while not run.over(objective, point):
+        terms = _working_set(l1, point)
+        narrow = objective.restrict(terms)
+        source = (sampled and narrow.estimate) or narrow
+        if source.effort.exact * source.effort.pass_time > _BUDGET * objective.effort.pass_time:
+            return orthant.resume(objective, l1, point, run)
+        hessians = source.hessians(point.theta[:, terms], joint=True)
+        systems = (len(hessians), -1)
+        slopes, starts = point.gradient[:, terms], point.theta[:, terms]
+        penalties = np.broadcast_to(l1[terms], starts.shape).reshape(systems)
+        models = zip(
+            hessians, slopes.reshape(systems), starts.reshape(systems), penalties, strict=True
+        )
+        target = point.theta.copy()
+        target[:, terms] = np.reshape([_minimise(*model) for model in models], starts.shape)
+        gain = -float(
+            np.vdot(point.gradient, target - point.theta)
+            + ((np.abs(target) - np.abs(point.theta)) @ l1).sum()
+        )
+        if gain <= 2 * bar * point.cost:
+            if not run.certify:
+                break
+            if (verdict := judge(objective, point, run.aim)).within(run.aim, point):
+                return run.finish(objective, point, verdict)
+        length = 1.0
+        trial = objective.evaluate(target)
+        while not trial.cost <= point.cost * (1 + ROUNDING) - 1e-4 * length * gain:
+            # A model that misleads came from a sample that missed something.
+            sampled, length = False, length / 3
+            if length < 1e-12:
+                return run.finish(objective, point)
+            trial = objective.evaluate(point.theta + length * (target - point.theta))
+        point = trial
+        run.record(point.cost)
+    return run.finish(objective, point)
+
+
+def _working_set(l1: Floats, point: Point) -> Integers:
+    """The terms in use, and the most eager of those that want to join them."""
+    active = point.theta.any(axis=0) | (l1 == 0)
+    eagerness = np.abs(steepest(l1, point)[0]).max(axis=0) * ~active / np.where(active, 1, l1)
+    room = min(max(200, int(active.sum())), np.count_nonzero(eagerness))
+    active[np.argsort(-eagerness)[:room]] = True
+    return np.flatnonzero(active)
+
+
+def _minimise(hessian: Floats, gradient: Floats, start: Floats, l1: Floats) -> Floats:
+    """Coordinate descent picks the signs, and a Newton step on that face does the rest."""
+    x, slope = start.copy(), gradient.copy()
+    bends = hessian.diagonal()
+    solved = False
+    for _ in range(100):
+        face = (x != 0) | (l1 == 0)
+        joining = ~face & (np.abs(slope) > l1 * (1 + 1e-11))
+        if solved and not joining.any():
+            break
+        for j in np.flatnonzero((face | joining) & (bends > 0)).tolist():
+            pull = x[j] * bends[j] - slope[j]
+            new = (pull - min(max(pull, -l1[j]), l1[j])) / bends[j]
+            if new != x[j]:
+                slope += (new - x[j]) * hessian[j]
+                x[j] = new
+        solved = _step_on_face(hessian, slope, x, l1, (x != 0) | (l1 == 0))
+    return x
+
+
+def _step_on_face(hessian: Floats, slope: Floats, x: Floats, l1: Floats, face: Mask) -> bool:
+    """Move `x` and `slope` towards the face's minimum; true if no sign stood in the way."""
+    rows = hessian[face]
+    block, here = rows[:, face], x[face]
+    pull = slope[face] + l1[face] * np.sign(here)
+    step = -lapack.dpotrs(cholesky(block)[0], pull)[0]
+    crossing = (here * (here + step) < 0) & (l1[face] > 0)
+    if crossing.any():
+        meets = np.full(len(here), np.inf)
+        meets[crossing] = -here[crossing] / step[crossing]
+        # Stopping at the first sign change always gains; zeroing several at once is tried first.
+        for length in (*(t for t in (1, 0.5, 0.1) if t > meets.min()), meets.min()):
+            move = np.where(meets <= length, -here, length * step)
+            if pull @ move + 0.5 * move @ block @ move < 0:
+                break
+        step = move
+    x[face] += step
+    slope += step @ rows
+    return not crossing.any()

@@ -1,0 +1,42 @@
+"""BFGS and L-BFGS. Both hold the inverse Hessian as the list of its updates; BFGS keeps them all."""
+
+from collections import deque
+
+import numpy as np
+
+from core.arrays import Floats
+from core.curvature import Curvature
+from core.objective import Point
+
+
+class QuasiNewton:
+    flatness = 0.9
+
+    def __init__(self, memory: int | None) -> None:
+        self._updates: deque[tuple[Floats, Floats, float]] = deque(maxlen=memory)
+
+    def direction(self, gradient: Floats, scaling: Curvature) -> Floats:
+        if not self._updates:
+            return -scaling.solve(gradient)
+        direction = -gradient
+        shares = []
+        for step, change, bend in reversed(self._updates):
+            shares.append(np.vdot(step, direction) / bend)
+            direction -= shares[-1] * change
+        # L-BFGS sizes its first guess anew from the latest update, and BFGS once, from the first.
+        _, change, bend = self._updates[-1 if self._updates.maxlen else 0]
+        size = float(np.vdot(change, scaling.solve(change)))
+        direction = scaling.solve(direction) * (bend / size if size > 0 else 1)
+        for (step, change, bend), share in zip(self._updates, reversed(shares), strict=True):
+            direction += (share - np.vdot(change, direction) / bend) * step
+        return direction
+
+    def learn(self, before: Point, after: Point, length: float) -> None:
+        self.remember(after.theta - before.theta, after.gradient - before.gradient)
+
+    def remember(self, step: Floats, change: Floats) -> None:
+        if (bend := float(np.vdot(step, change))) > 0:
+            self._updates.append((step, change, bend))
+
+    def forget(self) -> None:
+        self._updates.clear()

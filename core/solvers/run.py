@@ -1,0 +1,74 @@
+"""What every solver shares: when to stop, the history, and the result."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+
+from core.arrays import Floats
+from core.convergence import NEGLIGIBLE, TOLERANCE, Verdict, classifies_perfectly, judge
+from core.objective import Objective, Point
+
+OnIteration = Callable[[int, float], None]
+
+_LONGEST_HISTORY = 10_001
+_PATIENCE = 15
+
+
+@dataclass(frozen=True)
+class Solution:
+    """`escape` is a direction in which J falls for ever, if the solver found one."""
+
+    theta: Floats
+    converged: bool
+    iterations: int
+    history: list[float]
+    escape: Floats | None = None
+
+
+@dataclass
+class Run:
+    """A solver stops at a relative gap of `aim`, or after `max_iter` iterations.
+
+    A run that need not `certify` takes the solver's word for the gap, and claims nothing.
+    """
+
+    max_iter: int
+    aim: float
+    on_iteration: OnIteration | None = None
+    certify: bool = True
+    history: list[float] = field(default_factory=list)
+
+    def record(self, cost: float) -> None:
+        """The cost at the start, and then after each iteration."""
+        self.history.append(cost)
+        if self.on_iteration:
+            self.on_iteration(len(self.history) - 1, cost)
+
+    @property
+    def spent(self) -> bool:
+        return len(self.history) > self.max_iter
+
+    def over(self, objective: Objective, point: Point) -> bool:
+        """Whether a solver that always descends should stop, whatever its gap."""
+        stalled = len(self.history) > _PATIENCE and point.cost >= self.history[-_PATIENCE]
+        return self.spent or stalled or classifies_perfectly(objective, point)
+
+    def finish(
+        self, objective: Objective, point: Point, verdict: Verdict | None = None
+    ) -> Solution:
+        theta, converged, escape = point.theta, False, None
+        if classifies_perfectly(objective, point):
+            escape = theta
+        elif self.certify:
+            verdict = verdict or judge(objective, point)
+            converged = verdict.within(TOLERANCE, point)
+            escape = verdict.step if verdict.unbounded else None
+        iterations = len(self.history) - 1
+        stride = -(-iterations // (_LONGEST_HISTORY - 1)) or 1
+        history = [*self.history[:-1:stride], self.history[-1]]
+        return Solution(theta, converged, iterations, history, escape)
+
+    def polish(self, objective: Objective, point: Point, verdict: Verdict) -> Solution:
+        """Finish with the verdict's Newton step, which J cannot feel but the last digits can."""
+        if verdict.exact and verdict.within(NEGLIGIBLE, point):
+            point = point._replace(theta=point.theta + verdict.step)
+        return self.finish(objective, point, verdict)

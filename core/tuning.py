@@ -1,0 +1,114 @@
+"""Choosing a penalty's strength by cross-validation, along a warm-started path."""
+
+from dataclasses import replace
+from functools import partial
+
+import numpy as np
+
+from core import folds
+from core.arrays import Floats, Integers
+from core.blocks import Shard
+from core.objective import Objective
+from core.options import Strength
+from core.prepare.labels import Labelled
+from core.prepare.problem import Problem
+from core.progress import Reporter
+from core.solvers import auto
+
+LEAST_CLASS_ROWS = 3
+_FOLDS = 5
+_AIM = 1e-6
+_RIDGE_RATIO = 10**0.5
+_LASSO_RATIO = 10**0.25
+
+
+def tune(
+    data: Labelled, problem: Problem, l2: Strength, l1: Strength, reporter: Reporter
+) -> tuple[float, float]:
+    """The (l2, l1) with the least held-out loss. If both are "cv", they are kept equal."""
+    folds.require_rows(data, LEAST_CLASS_ROWS, '"cv"')
+    count = min(_FOLDS, int(data.counts.sum(axis=0).min()))
+    pairs = _split(data, problem.objective, count)
+    path, harmless = _path(problem, lasso=l1 == "cv")
+    thetas = [training.null for training, _ in pairs]
+
+    def strengths(value: float) -> tuple[float, float]:
+        return value if l2 == "cv" else l2, value if l1 == "cv" else l1
+
+    losses: list[float] = []
+    for step, value in enumerate(path):
+        reporter.report("tuning", step / len(path))
+        for index, (training, _) in enumerate(pairs):
+            objective = problem.penalise(training, *strengths(value))
+            thetas[index] = auto.approach(objective, thetas[index], _AIM, reporter.heartbeat)
+        losses.append(sum(held.mean_loss(t) for (_, held), t in zip(pairs, thetas, strict=True)))
+        best = min(losses)
+        past_the_best = step >= losses.index(best) + 2 and losses[-1] > 1.003 * best
+        settled = step and value < harmless and losses[-2] - losses[-1] < 1e-5 * best
+        if past_the_best or settled:
+            break
+    return strengths(_lowest(path, losses))
+
+
+def _split(data: Labelled, whole: Objective, count: int) -> list[tuple[Objective, Objective]]:
+    """Objectives for the training and the held-out rows. They differ in weights alone.
+
+    A binary model's folds are the rows of one θ, so that one pass over the data serves them all.
+    """
+    each = np.arange(count)
+    groups = [each[:, None]] if whole.loss.outputs == 1 else list(each[:, None])
+    before = folds.rows_before(data)
+    pairs = []
+    for group in groups:
+        null = np.tile(whole.null, (len(group), 1))
+        sample = whole.sample and whole.sample._replace(
+            shards=whole.sample.shards.map_with(partial(_weigh, count, group, False), before)
+        )
+        training, held = (
+            whole.shards.map_with(partial(_weigh, count, group, held_out), before)
+            for held_out in (False, True)
+        )
+        base = replace(whole, null=null, null_cost=len(group) * whole.null_cost, sample=sample)
+        pairs.append((replace(base, shards=training), replace(base, shards=held)))
+    return pairs
+
+
+def _weigh(count: int, group: Integers, held_out: bool, shard: Shard, before: Integers) -> Shard:
+    weighed = []
+    for block in shard:
+        chosen = (folds.assign(block.labels, before, count) == group) == held_out
+        weights = chosen if block.weights is None else chosen * block.weights
+        weighed.append(block._replace(weights=weights))
+        before = before + np.bincount(block.labels, minlength=len(before))
+    return weighed
+
+
+def _path(problem: Problem, *, lasso: bool) -> tuple[list[float], float]:
+    """Strengths from one that flattens the model down, and one that hardly bends any term."""
+    objective, units = problem.objective, problem.units[1:]
+    if not len(units):
+        return [1.0], 0.0
+    first, squares = objective.hessian_edges(objective.null)
+    spread = (squares - first**2 / first[:, :1])[:, 1:].max(axis=0)
+    information = np.maximum(objective.total_weight * spread / units**2, 1e-100)
+    if lasso:
+        pull = np.abs(objective.evaluate(objective.null).gradient[:, 1:]).max(axis=0)
+        top = max(objective.total_weight * float((pull / units).max()), 1e-50)
+        harmless = 1e-2 * float(np.sqrt(information.min()))
+        bottom, ratio = min(1e-4 * top, harmless), _LASSO_RATIO
+    else:
+        top = 30 * float(information.max()) * max(1, len(units) / objective.shape.rows)
+        harmless = 1e-3 * float(information.min())
+        bottom, ratio = 1e-3 * harmless, _RIDGE_RATIO
+    steps = min(int(np.log(top / bottom) / np.log(ratio)) + 1, 60)
+    return np.geomspace(top, bottom, steps).tolist(), harmless
+
+
+def _lowest(path: list[float], losses: list[float] | Floats) -> float:
+    """The best strength, placed between its neighbours by a parabola."""
+    best = int(np.argmin(losses))
+    if not 0 < best < len(losses) - 1:
+        return path[best]
+    before, at, after = losses[best - 1 : best + 2]
+    shift = 0.5 * (before - after) / (before - 2 * at + after)
+    return float(f"{path[best] * (path[best + 1] / path[best]) ** shift:.3g}")
