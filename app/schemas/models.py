@@ -67,7 +67,7 @@ class Feature(TypedDict):
 
 
 class CardMetrics(BaseModel):
-    model_config = ConfigDict(strict=True, allow_inf_nan=False, extra="forbid")
+    model_config = ConfigDict(allow_inf_nan=False, extra="forbid")
 
     training: Metrics | None = Field(default=None, description="On the rows that were fitted.")
     cross_validated: Metrics | None = Field(
