@@ -13,7 +13,7 @@ from typing import Any, Literal, NamedTuple, TypeAlias, TypeVar, cast
 import numpy as np
 
 from app.formats.dates import Moment, moment
-from app.formats.numerals import LEADING_ZERO, Numeral, marks_shown, numeral, settle
+from app.formats.numerals import LEADING_ZERO, Numeral, marks_shown, numeral, settle, unit
 from app.formats.spelling import Spelling, boolean, is_missing_label, is_missing_number
 from core.arrays import Floats, Integers
 from core.errors import DataError, quote
@@ -27,6 +27,7 @@ T = TypeVar("T")
 NUMBER_TYPES = frozenset({int, float, NoneType})
 _SCALAR_TYPES = NUMBER_TYPES | {bool, str}
 _MOSTLY = 0.95
+_MANY_MEASUREMENTS = 20
 _is_code = re.compile(LEADING_ZERO).match
 
 
@@ -71,7 +72,7 @@ def distinct(values: Sequence[Any], place: str) -> Cells:
     # True equals 1, so where both could occur, booleans are told apart by wrapping them.
     clash = bool in types and not types.isdisjoint((int, float))
     keys = [(v,) if type(v) is bool else v for v in values] if clash else values
-    seen = dict.fromkeys(keys)
+    seen: dict[Any, None] = dict.fromkeys(keys)
     seen.pop(None, None)
     code_of: dict[Any, int] = dict(zip(seen, range(len(seen)), strict=True))
     code_of[None] = MISSING
@@ -133,7 +134,10 @@ class _Column:
         }
 
     def guess(self) -> Numbers | Categories:
-        return self._numeric() or self._temporal() or _categories(self.cells)
+        if column := self._numeric() or self._temporal():
+            return column
+        self._refuse_units()
+        return _categories(self.cells)
 
     def labels(self) -> Numbers | Categories:
         values, origin = self.cells.values, self.spelling.origin
@@ -206,6 +210,22 @@ class _Column:
 
     def _moment(self, value: Label) -> Moment | None:
         return moment(level_text(value), self.spelling.date_format)
+
+    def _refuse_units(self) -> None:
+        """Measurements such as 12.5 kg would make poor categories, and units cannot be stored."""
+        if len(self.present) < _MANY_MEASUREMENTS:
+            return
+        units = set()
+        for value in self.present.values():
+            units.add(unit(level_text(value)))
+            if None in units or len(units) > 1:
+                return
+        raise self._error(
+            "invalid_value",
+            next(iter(self.present)),
+            "is a number with a unit, as is the whole column; remove the unit, "
+            "or name the column in `categorical` or `exclude`",
+        )
 
     def _holds_codes(self) -> bool:
         """Whether these are postcodes or the like: no fractions, and some zero leads."""

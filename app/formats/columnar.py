@@ -36,9 +36,9 @@ def read_sheet(payload: Payload, spelling: Spelling) -> Sheet:
             check_size(rows, max(len(roles), 1), limits)
             frame = scan.select(pl.nth([places[position] for position in wanted])).collect()
         columns = dict(zip(wanted, frame.get_columns(), strict=True))
-        return Loaded(rows, lambda position, role: raw(columns[position], role, spelling))
+        return Loaded(rows, lambda position, role: raw(columns[position], role, spelling), spelling)
 
-    return Sheet([every[at] for at in places], load, spelling)
+    return Sheet([every[at] for at in places], load)
 
 
 @contextmanager

@@ -22,7 +22,8 @@ from app.schemas.rows import TextOptions
 from core.errors import DataError
 from core.options import Limits
 
-_END = "\0end"
+# A last line for the csv module that no valid text can equal.
+_END = "\ud800"
 
 
 def read_sheet(payload: Payload, options: TextOptions, expected: Sequence[str]) -> Sheet:
@@ -34,26 +35,44 @@ def read_sheet(payload: Payload, options: TextOptions, expected: Sequence[str]) 
 
 def sheet_of_text(source: IO[bytes], dialect: Dialect) -> Sheet:
     """The columns of UTF-8 `source`, whose dialect is known."""
-    return Sheet(dialect.names, partial(_load, source, dialect), dialect.spelling, dialect.named)
+    return Sheet(dialect.names, partial(_load, source, dialect), dialect.named)
 
 
 def _load(source: IO[bytes], dialect: Dialect, roles: Mapping[int, Role], limits: Limits) -> Loaded:
     refuse_repeats([dialect.names[at] for at, role in roles.items() if role != "skip"])
     check_size(1, len(dialect.names), limits)
-    # Whole numbers are read as text, since a leading zero further down would make them codes.
-    floats = {
-        at
-        for at, role in roles.items()
-        if at in dialect.fractional and role in ("guess", "number")
-        if point_is_decimal(dialect.spelling)
-    }
+    numeric = {at: role for at, role in roles.items() if role in ("guess", "number")}
+    spelling = dialect.spelling_in(numeric)
+    floats = _floats(source, dialect, numeric) if point_is_decimal(spelling) else set()
     frame = _read(source, dialect, floats, limits) if dialect.regular else None
     if frame is None:
         plain = replace(dialect, delimiter=",", quote='"', skip_lines=1)
         frame = _read(_rewritten(source, dialect), plain, floats, limits, rewritten=True)
     if frame is None:
         raise DataError("unreadable_file", "the text cannot be read as a table; set `delimiter`")
-    return loaded(_without_empty_rows(frame, "label" in roles.values()), dialect.spelling)
+    return loaded(_without_empty_rows(frame, "label" in roles.values()), spelling)
+
+
+def _floats(source: IO[bytes], dialect: Dialect, numeric: Mapping[int, Role]) -> set[int]:
+    """The columns that Polars may parse as it reads, which is much faster than a later cast."""
+    bare = {at for at in numeric if at in dialect.numeric and dialect.numeric[at].bare}
+    # Among whole numbers, a leading zero anywhere would make the column one of codes.
+    whole = {at for at in bare if numeric[at] == "guess" and not dialect.numeric[at].marks}
+    if len(whole) * 5 < len(dialect.names) or _has_leading_zero(source, dialect.delimiter):
+        return bare - whole
+    return bare
+
+
+def _has_leading_zero(source: IO[bytes], delimiter: str) -> bool:
+    carried = b"\n"
+    for chunk in chunks(source):
+        codes = np.frombuffer(carried + chunk, np.uint8)
+        before, after = codes[:-2], codes[2:]
+        opens = (before == ord(delimiter)) | (before <= ord("'"))  # line ends, spaces and quotes
+        if (opens & (codes[1:-1] == ord("0")) & (after - ord("0") < 10)).any():
+            return True
+        carried = chunk[-2:]
+    return False
 
 
 def _read(

@@ -3,9 +3,9 @@
 import csv
 import re
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
-from typing import IO, NamedTuple
+from typing import IO, TYPE_CHECKING, NamedTuple
 
 from app.formats.dates import moment
 from app.formats.numerals import marks_shown, numeral
@@ -15,6 +15,9 @@ from app.formats.text import lines
 from app.schemas.rows import TextOptions
 from core.errors import DataError
 
+if TYPE_CHECKING:
+    from _csv import Reader
+
 csv.field_size_limit(2**31 - 1)
 
 # Commas come last: they also turn up inside the cells of files that use the others.
@@ -23,6 +26,11 @@ _HEAD_LINES = 100
 _HEAD_CELLS = 5_000
 _LONGEST_LINE = 1 << 26
 _is_unnamed = re.compile(r"x[0-9]+").fullmatch
+
+
+class NumberStyle(NamedTuple):
+    marks: frozenset[str]
+    bare: bool  # no currency, grouping, decimal commas or words for "missing"
 
 
 @dataclass(frozen=True)
@@ -35,8 +43,13 @@ class Dialect:
     names: Sequence[str]
     named: bool
     spelling: Spelling
-    fractional: frozenset[int]  # columns that start with plain numbers, not all whole
+    numeric: Mapping[int, NumberStyle]  # the columns that start with nothing but numbers
     regular: bool  # whether Polars can take it as it stands
+
+    def spelling_in(self, positions: Iterable[int]) -> Spelling:
+        """The spelling that these columns show. Columns that are not read have no say."""
+        shown = (self.numeric[at].marks for at in positions if at in self.numeric)
+        return replace(self.spelling, marks=frozenset().union(*shown))
 
 
 class _Row(NamedTuple):
@@ -45,7 +58,7 @@ class _Row(NamedTuple):
     end: int
 
 
-def records(text: Iterable[str], delimiter: str, quote: str) -> "csv._reader":
+def records(text: Iterable[str], delimiter: str, quote: str) -> "Reader":
     """Rows of cells. Spaces before an opening quote, or in a run of separators, do not count."""
     if delimiter == " ":
         text = (line.strip() + "\n" for line in text)
@@ -68,18 +81,17 @@ def detect(source: IO[bytes], options: TextOptions, expected: Sequence[str]) -> 
     width = len(top.cells)
     body = [row.cells for row in rows[first + named :]]
     columns = [[cells[at] for cells in body if at < len(cells)] for at in range(width)]
-    marks, fractional = _numbers_in(columns)
-    semicolons = delimiter == ";" and width > 1
-    spelling = replace(Spelling.of("text", options), marks=marks, semicolons=semicolons)
+    numeric = {at: style for at, column in enumerate(columns) if (style := _number_style(column))}
+    spelling = replace(Spelling.of("text", options), semicolons=delimiter == ";" and width > 1)
     text = "".join(head)
     regular = not (
         delimiter == " "
         or re.search(rf"\r(?!\n)|(?:^|{re.escape(delimiter)}) +{quote}", text, re.MULTILINE)
         or text.startswith(("x^", "x\x01"))  # Polars would take this for zlib
     )
-    names = _names(top.cells, wanted) if named else unnamed(width)
+    names = _names(top.cells, columns, wanted) if named else unnamed(width)
     skip = top.end if named else top.start
-    return Dialect(delimiter, quote, skip, names, named, spelling, fractional, regular)
+    return Dialect(delimiter, quote, skip, names, named, spelling, numeric, regular)
 
 
 def _head(source: IO[bytes]) -> tuple[list[str], bool]:
@@ -197,26 +209,24 @@ def _is_value(text: str) -> bool:
     return bool(numeral(text) or moment(text)) or boolean(text) is not None
 
 
-def _numbers_in(columns: list[list[str]]) -> tuple[frozenset[str], frozenset[int]]:
-    """The decimal marks that all-number columns show, and the plainly fractional columns."""
-    marks: set[str] = set()
-    fractional = set()
-    for at, column in enumerate(columns):
-        texts = {text for text in column if not is_missing_number(text)}
-        found = [read for read in map(numeral, texts) if read]
-        if len(found) == len(texts):
-            marks |= marks_shown(found)
-            joined = "".join(column)
-            if "." in joined and not joined.strip("0123456789.+-eE"):
-                fractional.add(at)
-    return frozenset(marks), frozenset(fractional)
+def _number_style(column: list[str]) -> NumberStyle | None:
+    found = []
+    for text in set(column):
+        if read := numeral(text):
+            found.append(read)
+        elif not is_missing_number(text):
+            return None
+    bare = not "".join(column).strip("0123456789.+-eE")
+    return NumberStyle(marks_shown(found), bare) if found else None
 
 
-def _names(cells: list[str], wanted: dict[str, str]) -> list[str]:
-    """The header, less blanks at its end, spelt as the request does where only case differs."""
-    names = list(cells)
-    while not names[-1]:
-        names.pop()
+def _names(cells: list[str], columns: list[list[str]], wanted: dict[str, str]) -> list[str]:
+    """The header, spelt as the request does where only case differs.
+
+    Spreadsheets leave empty, nameless columns: those at the end go, and the rest get a name.
+    """
+    width = max(at for at, cell in enumerate(cells, 1) if cell or any(columns[at - 1]))
+    names = [cells[at] or ("" if any(columns[at]) else f"x{at + 1}") for at in range(width)]
     asked, folded = set(wanted.values()), Counter(map(str.casefold, names))
     return [
         wanted.get(name.casefold(), name)

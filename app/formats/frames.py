@@ -16,11 +16,11 @@ LONG = 500
 
 
 def sheet_of_frame(frame: pl.DataFrame, spelling: Spelling) -> Sheet:
-    return Sheet(frame.columns, lambda *_: loaded(frame, spelling), spelling)
+    return Sheet(frame.columns, lambda *_: loaded(frame, spelling))
 
 
 def loaded(frame: pl.DataFrame, spelling: Spelling) -> Loaded:
-    return Loaded(frame.height, lambda at, role: raw(frame.to_series(at), role, spelling))
+    return Loaded(frame.height, lambda at, role: raw(frame.to_series(at), role, spelling), spelling)
 
 
 def raw(series: pl.Series, role: Role, spelling: Spelling) -> Raw:

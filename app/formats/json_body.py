@@ -66,7 +66,7 @@ def with_matrix(text: bytes) -> dict[str, Any] | None:
         if not isinstance(rows, simdjson.Array):
             return None
         flat = np.frombuffer(rows.as_buffer(of_type="d"))
-        widths = list(map(len, rows))
+        widths = list(map(len, rows))  # type: ignore[arg-type]
         members = {name: _plain(body[name]) for name in names if name != "features"}
     except (ValueError, TypeError, RuntimeError, KeyError):
         return None

@@ -10,7 +10,7 @@ from app.formats.text import utf8
 
 def read_rows(payload: Payload, encoding: str | None) -> list[Any]:
     return [
-        loads(line.removeprefix(BOM_UTF8), number)
+        loads(line.removeprefix(BOM_UTF8).rstrip(), number)
         for number, line in enumerate(utf8(payload.content, encoding), 1)
         if not line.isspace()
     ]

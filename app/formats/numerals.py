@@ -18,6 +18,7 @@ _DRESSED = re.compile(
 _GROUPED = re.compile(
     r"[1-9][0-9]{0,2}(?:([, '])[0-9]{3}(?:\1[0-9]{3})*|(?:,[0-9]{2})+,[0-9]{3})(?:\.[0-9]*)?"
 ).fullmatch
+_MEASURED = re.compile(r"-?[0-9][0-9.,]*+\s?([^0-9\s][^0-9]{0,11})").fullmatch
 _SPACES = str.maketrans("\u00a0\u202f\u2009’", "   '")
 _SWAP = str.maketrans(".,", ",.")
 _UNGROUP = str.maketrans("", "", ", '")
@@ -49,6 +50,12 @@ def numeral(text: str) -> Numeral | None:
     digits, percent = match["digits"].rstrip(), match["unit"] == "%"
     found = Numeral(_value(digits, sign, percent), _value(digits.translate(_SWAP), sign, percent))
     return None if found == (None, None) else found
+
+
+def unit(text: str) -> str | None:
+    """What follows the number in a text such as 12.5 kg."""
+    match = _MEASURED(text)
+    return match[1] if match else None
 
 
 def marks_shown(numerals: Iterable[Numeral]) -> frozenset[str]:

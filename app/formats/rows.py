@@ -24,6 +24,8 @@ def checked_rows(features: Any, width: int | None = None) -> list[Any] | Floats:
     Vectors of nothing but numbers and nulls come back as a matrix.
     """
     if isinstance(features, np.ndarray):
+        if width is not None and width != features.shape[1]:
+            raise wrong_width(1, features.shape[1], width)
         return features
     if type(features) is not list:
         raise DataError("invalid_request", "`features` must be a list of vectors or of records")
@@ -35,10 +37,10 @@ def checked_rows(features: Any, width: int | None = None) -> list[Any] | Floats:
     if shapes != {list}:
         shape = type(features[0]) if type(features[0]) in (list, dict) else None
         row = next(row for row, value in enumerate(features, 1) if type(value) is not shape)
-        wanted = {list: "a list, as row 1 is", dict: "an object, as row 1 is"}.get(shape)  # type: ignore[arg-type]
+        wanted = "a list" if shape is list else "an object" if shape else "a list or an object"
         raise DataError(
             "invalid_request",
-            f"row {row} must be {wanted or 'a list or an object'}; "
+            f"row {row} must be {wanted}; "
             'send rows as in [[1, 2], [3, 4]] or [{"a": 1}, {"a": 3}]',
         )
     expected = len(features[0]) if width is None else width
@@ -69,8 +71,8 @@ def sheet_of_rows(
         def by_position(position: int, _: Role) -> Raw:
             return list(map(itemgetter(position), rows))
 
-        loaded = Loaded(len(rows), by_position)
-        return Sheet(unnamed(len(rows[0])), lambda *_: loaded, spelling, named=False)
+        loaded = Loaded(len(rows), by_position, spelling)
+        return Sheet(unnamed(len(rows[0])), lambda *_: loaded, named=False)
 
     names = list(dict.fromkeys(chain.from_iterable(rows)))
     cells = len(rows) * len(names)
@@ -93,7 +95,7 @@ def sheet_of_rows(
                 "missing_column", f"row {row} lacks {quote(name)}; send null for a missing value"
             ) from None
 
-    return Sheet(names, lambda *_: Loaded(len(rows), by_name), spelling)
+    return Sheet(names, lambda *_: Loaded(len(rows), by_name, spelling))
 
 
 def sheet_of_columns(columns: Mapping[str, Any], spelling: Spelling, named: bool = True) -> Sheet:
@@ -116,4 +118,4 @@ def sheet_of_columns(columns: Mapping[str, Any], spelling: Spelling, named: bool
             return Numbers(column.astype(np.float64, copy=False))
         return [None if value != value else value for value in column.tolist()]
 
-    return Sheet(names, lambda *_: Loaded(rows, fetch), spelling, named)
+    return Sheet(names, lambda *_: Loaded(rows, fetch, spelling), named)

@@ -15,6 +15,7 @@ from core.options import Limits
 class Loaded(NamedTuple):
     rows: int
     fetch: Callable[[int, Role], Raw]
+    spelling: Spelling
 
 
 @dataclass(frozen=True)
@@ -27,7 +28,6 @@ class Sheet:
 
     names: Sequence[str]
     load: Callable[[Mapping[int, Role], Limits], Loaded]
-    spelling: Spelling
     named: bool = True
 
     def renamed(self, names: Sequence[str] | None) -> "Sheet":

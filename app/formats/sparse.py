@@ -35,7 +35,10 @@ def read_sparse(member: Any, limits: Limits) -> Csr:
     if (outside := (indices < 0) | (indices >= width)).any():
         at = int(outside.argmax())
         _refuse(f"has indices[{at}] = {indices[at]}, but its columns are 0 to {width - 1}")
-    return canonical(np.array(given.data, dtype=np.float64), indices, indptr, width)
+    matrix = canonical(np.array(given.data, dtype=np.float64), indices, indptr, width)
+    if np.isinf(matrix.data).any():
+        _refuse("has repeated entries whose sum is too large")
+    return matrix
 
 
 def canonical(data: Floats, indices: Integers, indptr: Integers, width: int) -> Csr:

@@ -1,6 +1,6 @@
 """A sheet to a Table: each column's role is chosen, for training or by a model, then applied."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 
 import numpy as np
 
@@ -34,12 +34,11 @@ def roles_to_score(sheet: Sheet, encoding: Encoding, extra: Mapping[str, Role]) 
     refuse_absent(sheet.names, list(extra))
     if (width := len(sheet.names) - len(extra)) != len(encoding.names):
         raise wrong_width(1, width, len(encoding.names))
-    inputs = (
+    inputs: Iterator[Role] = (
         kind if used else "skip" for kind, used in zip(encoding.kinds, encoding.used, strict=True)
     )
     return {
-        at: extra[name] if name in extra else next(inputs)  # type: ignore[misc]
-        for at, name in enumerate(sheet.names)
+        at: extra[name] if name in extra else next(inputs) for at, name in enumerate(sheet.names)
     }
 
 
@@ -53,14 +52,14 @@ def assemble(sheet: Sheet, roles: Roles, loaded: Loaded, limits: Limits) -> Tabl
     # Room for every column, filled from the top: pages that stay untouched cost no memory.
     block = np.empty((sum(role != "category" for role in roles.values()), loaded.rows))
     kinds: list[Kind] = []
-    categories = []
+    categories: list[Categories] = []
     for position, role in roles.items():
         slot = len(kinds) - len(categories)
         if role == "skip":
             block[slot] = 0
             kinds.append("number")
             continue
-        column = typed(loaded.fetch(position, role), role, sheet.names[position], sheet.spelling)
+        column = typed(loaded.fetch(position, role), role, sheet.names[position], loaded.spelling)
         if isinstance(column, Categories):
             categories.append(column)
             kinds.append("category")

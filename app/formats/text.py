@@ -12,6 +12,7 @@ from core.errors import DataError, quote
 _CHUNK = 1 << 18
 # Other single-byte encodings cannot be told from these reliably, so they take the option.
 _DETECTED = ["utf_16", "utf_16_le", "utf_16_be", "utf_32", "cp1252"]
+_NOT_FOR_FILES = {"idna", "punycode", "unicode-escape", "raw-unicode-escape"}
 
 
 def stream(content: bytes | IO[bytes]) -> IO[bytes]:
@@ -43,6 +44,8 @@ def utf8(content: bytes | IO[bytes], encoding: str | None) -> IO[bytes]:
             return stream(source)
         encoding = _detect(source)
     try:
+        if codecs.lookup(encoding).name in _NOT_FOR_FILES:
+            raise LookupError(encoding)
         with lines(source, encoding) as text:
             return io.BytesIO(
                 b"".join(part.encode() for part in iter(partial(text.read, _CHUNK), ""))
@@ -56,11 +59,11 @@ def utf8(content: bytes | IO[bytes], encoding: str | None) -> IO[bytes]:
 
 
 def _is_utf8(source: IO[bytes]) -> bool:
+    if b"\0" in stream(source).read(4):  # ASCII in UTF-16 is valid UTF-8 too
+        return False
     decoder = codecs.getincrementaldecoder("utf-8")()
     try:
         for chunk in chunks(source):
-            if b"\0" in chunk:
-                return False
             decoder.decode(chunk)
         decoder.decode(b"", final=True)
     except UnicodeDecodeError:

@@ -33,7 +33,7 @@ NUMERIC = BeforeValidator(_not_boolean)
 Threshold: TypeAlias = Annotated[float, Field(ge=0, le=1), NUMERIC]
 Names: TypeAlias = Annotated[list[str], BeforeValidator(_listed)]
 Delimiter: TypeAlias = Annotated[
-    str, Field(pattern=r"^([\t !#-~]|tab|\\t)$"), BeforeValidator(_delimiter)
+    str, Field(pattern=r"^([\t !#-&(-~]|tab|\\t)$"), BeforeValidator(_delimiter)
 ]
 
 LabelValue: TypeAlias = StrictBool | StrictInt | StrictFloat | StrictStr

@@ -1,0 +1,119 @@
+"""The same rows mean the same in every format."""
+
+import io
+from datetime import UTC, date, datetime
+from decimal import Decimal
+
+import polars as pl
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from app.formats.frames import LONG, sheet_of_frame
+from app.formats.spelling import Spelling
+from app.formats.tables import read_table
+from core.options import Limits
+from tests.formats.reading import (
+    LIMITS,
+    MEDIA,
+    columns,
+    examples,
+    learnt,
+    refusal,
+    scored,
+    written,
+)
+
+COLUMNS = [
+    ("number", pl.Float64, st.floats(allow_nan=False, allow_infinity=False)),
+    ("number", pl.Int64, st.integers(-(2**53), 2**53)),
+    ("boolean", pl.Boolean, st.booleans()),
+    ("date", pl.Date, st.dates(date(1800, 1, 1), date(2200, 1, 1))),
+    ("date", pl.Datetime, st.datetimes(datetime(1900, 1, 1), datetime(2200, 1, 1))),
+    ("category", pl.String, st.text("aZé ,;\t\"'\n|=1", max_size=6).map("k{}".format)),
+    ("category", pl.String, st.integers(0, 9999).map("0{:04}".format)),
+]
+
+
+@st.composite
+def tables(draw):
+    rows = draw(st.integers(1, 6))
+    data, kinds = {}, {}
+    for number, (kind, dtype, cells) in enumerate(
+        draw(st.lists(st.sampled_from(COLUMNS), min_size=1, max_size=4))
+    ):
+        later = draw(st.lists(cells | st.none(), min_size=rows - 1, max_size=rows - 1))
+        data[f"c{number}"] = pl.Series([*later, draw(cells)], dtype=dtype)
+        kinds[f"c{number}"] = kind
+    frame = pl.DataFrame(data).with_columns(y=pl.int_range(rows) % 2)
+    return frame.gather(list(range(rows)) * draw(st.sampled_from([1, LONG // rows + 1]))), kinds
+
+
+def plain(value):
+    if isinstance(value, datetime):
+        return pytest.approx(value.replace(tzinfo=UTC).timestamp() / 86400, abs=1e-10)
+    return (value - date(1970, 1, 1)).days if isinstance(value, date) else value
+
+
+@settings(max_examples=60)
+@given(tables())
+def test_every_format_gives_the_rows_that_were_written(table):
+    frame, kinds = table
+    expected = {name: (kind, list(map(plain, frame[name]))) for name, kind in kinds.items()}
+    labels = {"y": ("number", frame["y"].to_list())}
+    first = learnt(written(frame, "json"), "json", target="y")
+    assert first == expected | labels
+    for format in MEDIA:
+        body = written(frame, format)
+        assert learnt(body, format, target="y") == first, format
+        assert scored(body, kinds, format) == {name: first[name] for name in kinds}, format
+
+
+def test_parquet_types():
+    frame = pl.DataFrame(
+        {
+            "money": [Decimal("1.25")],
+            "level": pl.Series(["a"], dtype=pl.Categorical),
+            "zoned": pl.Series([datetime(1970, 1, 2, tzinfo=UTC)]).dt.convert_time_zone(
+                "Asia/Tokyo"
+            ),
+            "nothing": [None],
+            "big": [2**60 + 1],
+            "__index_level_0__": [7],
+            "y": ["1"],
+        }
+    )
+    assert learnt(written(frame, "parquet"), "parquet", target="y", categorical="big") == {
+        "money": ("number", [1.25]),
+        "level": ("category", ["a"]),
+        "zoned": ("date", [1]),
+        "nothing": ("number", [None]),
+        "big": ("category", [str(2**60 + 1)]),
+        "y": ("category", ["1"]),
+    }
+
+
+def test_an_arrow_file_reads_as_a_stream_does():
+    file = io.BytesIO()
+    pl.DataFrame({"x": [1.5], "y": [1]}).write_ipc(file)
+    assert learnt(file.getvalue(), "arrow", target="y")["x"] == ("number", [1.5])
+
+
+@pytest.mark.parametrize("format", ["parquet", "arrow"])
+def test_what_cannot_be_read_is_refused(format):
+    body = written(pl.DataFrame({"x": [[1]] * 100, "y": [1] * 100}), format)
+    assert "column 'x' is of type List" in refusal(examples, body, format, target="y")
+    assert "x" in learnt(body, format, target="y", exclude="x")
+    assert "MAX_CELLS" in refusal(examples, body, format, Limits(max_cells=50), target="y")
+    for damaged in (b"", b"x,y\n1,2\n", body[: len(body) // 2]):
+        assert "unreadable_file" in refusal(examples, damaged, format, target="y")
+
+
+def test_fixed_kinds_make_partitions_agree():
+    roles = {0: "category", 1: "date"}
+    spelling = Spelling("typed file", date_format="%d/%m/%Y")
+    sheet = sheet_of_frame(pl.DataFrame({"zip": ["90210"], "day": ["02/01/1970"]}), spelling)
+    expected = {"zip": ("category", ["90210"]), "day": ("date", [1])}
+    assert columns(read_table(sheet, roles, LIMITS)) == expected
+    empty = sheet_of_frame(pl.DataFrame({"zip": [], "day": []}), spelling)
+    assert read_table(empty, roles, LIMITS).kinds == ("category", "date")
