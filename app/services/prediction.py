@@ -74,30 +74,17 @@ class Predictor:
     async def predict(self, read: Reader, payload: Payload) -> Answer:
         """Answer the question that `read` finds in `payload`; `read` must pickle."""
         large = payload.size > _INLINE_BYTES
-        if not large and payload.format == "json":  # Only children load the file libraries.
-            question = read(payload)
-            served = await self._services.registry.resolve(question.ref)
+        if large and payload.format == "json":
+            return await self._predict_unread(read, payload)
+        question = read(payload)  # Of a file, this reads only the options beside it.
+        served = await self._services.registry.resolve(question.ref)
+        if payload.format == "json":  # Only children load the file libraries.
             table = question.table(served.model.encoding, self._limits)
             large = _is_laborious(served.model, table, question.explain)
             if not large:
                 return Answer(served.model_id, table.rows, _score(question, served, table))
-
-        with ExitStack() as on_failure:
-            try:
-                sink = on_failure.enter_context(tempfile.TemporaryFile())
-            except OSError as error:
-                raise no_space("the reply", error) from error
-            async with self._child(large) as child:
-                # The model is named inside the body, which is read once and kept in the child.
-                ref = await child.call(_hold, read, payload, watch=None)
-                try:
-                    served = await self._services.registry.resolve(ref)
-                except ApiError:
-                    await child.call(_drop, watch=None)
-                    raise
-                rows, reply = await child.call(_score_held, served, self._limits, sink, watch=None)
-            on_failure.pop_all()
-        return Answer(served.model_id, rows, reply._replace(body=sink))
+        async with self._child(large) as child:
+            return await self._collect(child, served, _score_payload, read, payload)
 
     async def evaluate(self, ref: str, payload: Payload, query: Query) -> bytes:
         """The metrics of a model on labelled rows, as JSON."""
@@ -108,6 +95,30 @@ class Predictor:
             return await child.call(
                 _evaluate, served, payload, query, self._limits, card, watch=None
             )
+
+    async def _predict_unread(self, read: Reader, payload: Payload) -> Answer:
+        """The model is named inside the body, which is parsed once and held in the child."""
+        async with self._child(large=True) as child:
+            ref = await child.call(_hold, read, payload, watch=None)
+            try:
+                served = await self._services.registry.resolve(ref)
+            except ApiError:
+                await child.call(_drop, watch=None)
+                raise
+            return await self._collect(child, served, _score_held)
+
+    async def _collect(
+        self, child: "Child", served: Served, score: Callable[..., Answer], *arguments: object
+    ) -> Answer:
+        """The reply's body comes back in a file, so that the event loop never copies it whole."""
+        with ExitStack() as on_failure:
+            try:
+                sink = on_failure.enter_context(tempfile.TemporaryFile())
+            except OSError as error:
+                raise no_space("the reply", error) from error
+            answer = await child.call(score, *arguments, served, self._limits, sink, watch=None)
+            on_failure.pop_all()
+        return answer._replace(reply=answer.reply._replace(body=sink))
 
     @asynccontextmanager
     async def _child(self, large: bool) -> AsyncIterator["Child"]:
@@ -149,9 +160,17 @@ def _drop() -> None:
     _held.clear()
 
 
-def _score_held(served: Served, limits: Limits, sink: IO[bytes]) -> tuple[int, Reply]:
-    """Leaves the reply's body in `sink`, so that the event loop never copies it in one piece."""
-    question = _held.pop()
+def _score_held(served: Served, limits: Limits, sink: IO[bytes]) -> Answer:
+    return _score_into(sink, _held.pop(), served, limits)
+
+
+def _score_payload(
+    read: Reader, payload: Payload, served: Served, limits: Limits, sink: IO[bytes]
+) -> Answer:
+    return _score_into(sink, read(payload), served, limits)
+
+
+def _score_into(sink: IO[bytes], question: Question, served: Served, limits: Limits) -> Answer:
     table = question.table(served.model.encoding, limits)
     reply = _score(question, served, table)
     assert isinstance(reply.body, bytes)
@@ -160,7 +179,7 @@ def _score_held(served: Served, limits: Limits, sink: IO[bytes]) -> tuple[int, R
             file.write(reply.body)
     except OSError as error:
         raise no_space("the reply", error) from None
-    return table.rows, reply._replace(body=b"")
+    return Answer(served.model_id, table.rows, reply._replace(body=b""))
 
 
 def _evaluate(served: Served, payload: Payload, query: Query, limits: Limits, card: bytes) -> bytes:

@@ -1,0 +1,108 @@
+"""Starting and stopping, through `logitd serve` and through plain uvicorn."""
+
+import json
+import os
+import socket
+import subprocess
+import sys
+from contextlib import suppress
+
+import httpx
+import pytest
+
+from tests.edge import models
+from tests.edge.watching import eventually, samples
+from tests.running import LOGITD, free_port, running
+
+UVICORN = [sys.executable, "-m", "uvicorn", "app.main:app"]
+
+
+def environment(folder, **settings):
+    inherited = {k: v for k, v in os.environ.items() if not k.startswith("LOGITD_")}
+    settings = {"store": folder / "store", "port": 0, **settings}
+    named = {f"LOGITD_{name.upper()}": str(value) for name, value in settings.items()}
+    return inherited | named | {"TMPDIR": str(folder)}
+
+
+def failure(command, folder, **settings):
+    env = environment(folder, **settings)
+    done = subprocess.run(command, env=env, capture_output=True, text=True, timeout=60)
+    assert done.returncode
+    assert "Traceback" not in done.stderr
+    return done.stderr
+
+
+@pytest.mark.parametrize(
+    ("command", "settings", "words"),
+    [
+        ([LOGITD, "serve"], {"host": "0.0.0.0"}, "LOGITD_ALLOW_NO_KEYS"),
+        ([LOGITD, "serve"], {"store": "memory", "workers": 2}, "share no memory"),
+        (UVICORN, {"max_train_bytes": "plenty"}, "LOGITD_MAX_TRAIN_BYTES"),
+    ],
+)
+def test_a_wrong_setting_is_one_line(tmp_path, command, settings, words):
+    (line,) = failure(command, tmp_path, **settings).splitlines()
+    assert words in line
+
+
+def test_a_busy_port_is_one_line(tmp_path):
+    with socket.create_server(("127.0.0.1", 0)) as taken:
+        (line,) = failure([LOGITD, "serve"], tmp_path, port=taken.getsockname()[1]).splitlines()
+    assert "--port" in line
+
+
+def test_an_unusable_store_is_explained(tmp_path):
+    (tmp_path / "store").write_text("a file, not a folder")
+    assert "cannot start" in failure([LOGITD, "serve"], tmp_path)
+
+
+def test_start_up_loads_no_heavy_library():
+    program = "import sys, app.server, app.main; print(*sys.modules)"
+    loaded = subprocess.check_output([sys.executable, "-c", program], text=True).split()
+    assert not {"scipy", "polars", "duckdb", "pyarrow", "dask", "jinja2", "core.fit"} & {*loaded}
+
+
+def test_plain_uvicorn_shares_metrics_and_logs_no_query(tmp_path):
+    port = free_port()
+    command = [*UVICORN, "--port", str(port), "--workers", "2"]
+    client = httpx.Client(base_url=f"http://127.0.0.1:{port}", trust_env=False)
+
+    def both_are_up():
+        with suppress(httpx.TransportError):
+            return samples(client)["logitd_workers",] == 2
+
+    output = {"stdout": subprocess.PIPE, "stderr": subprocess.STDOUT, "text": True}
+    with client, subprocess.Popen(command, env=environment(tmp_path), **output) as process:
+        try:
+            eventually(both_are_up)
+            client.get("/models?private-word")
+        finally:
+            process.terminate()
+        log = process.communicate(timeout=60)[0]
+    assert '"route":"/models"' in log
+    assert "private-word" not in log
+    assert not list(tmp_path.glob("logitd-metrics-*"))
+
+
+def test_sigterm_lets_a_request_finish():
+    with running() as service:
+        known = models.numeric(service.client)
+        body = json.dumps({"model_id": known.model_id, "features": known.rows}).encode()
+
+        def refuses_connections():
+            try:
+                socket.create_connection(("127.0.0.1", httpx.URL(service.url).port)).close()
+            except ConnectionError:
+                return True
+            return False
+
+        def slowly():
+            yield body[:10]
+            eventually(lambda: samples(service.client)["logitd_requests_in_flight",] == 2)
+            service.process.terminate()
+            eventually(refuses_connections)
+            yield body[10:]
+
+        reply = httpx.post(f"{service.url}/predict", content=slowly(), trust_env=False)
+        assert reply.json()["predictions"] == known.predictions
+        assert service.process.wait(60) == 0
