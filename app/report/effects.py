@@ -13,12 +13,14 @@ from core.encoding import Encoding
 from core.model import Model
 
 MOST_TERMS = 30
-MOST_TERMS_OF_A_CLASS = 10
+MOST_TERMS_OF_A_CLASS = 12
 
 # Past this log-odds ratio a mark sits at the end of the line, so that the rest stay apart.
 _WIDEST = math.log(1000)
 # The share of rows with a blank is not kept; for ranking, about one in twenty-five is assumed.
 _FLAG_SPREAD = 0.2
+# A coefficient under this is hard to see for one unit, and is shown for a longer step.
+_FAINT = 0.1
 
 
 @dataclass(frozen=True)
@@ -35,7 +37,7 @@ class Effect:
 
 @dataclass(frozen=True)
 class Effects:
-    """One classifier's strongest terms, on a line that runs `reach` each way from no effect."""
+    """One classifier's terms, on a line that runs `reach` each way from no effect."""
 
     code: int
     intercept: float
@@ -49,40 +51,51 @@ class Effects:
         return round(50 + 47 * max(-1.0, min(1.0, log_odds / self.reach)), 1)
 
 
-def strongest(document: ModelDocument, model: Model, codes: Sequence[int]) -> list[Effects]:
-    """For a binary model its one classifier; otherwise those of the classes `codes`."""
+def tables(document: ModelDocument, model: Model, codes: Sequence[int]) -> list[Effects]:
+    """For a binary model its one classifier; otherwise those of the classes `codes`.
+
+    Terms keep the model's order if there is room for all. Otherwise the largest come first.
+    """
     encoding, binary = model.encoding, len(model.classes) == 2
+    room = MOST_TERMS if binary else MOST_TERMS_OF_A_CLASS
     known = {term: index for index, term in enumerate(encoding.terms)}
-    indices = np.array([known[term] for term in document.terms[1:]], dtype=np.intp)
-    spreads = _spreads(encoding)[encoding.order[indices]]
-    listed = set(document.terms)
-    tables = []
+    indices = np.array([known[term] for term in document.terms], dtype=np.intp)
+    columns, listed = encoding.order[indices], set(document.terms)
+    spreads = _spreads(encoding)[columns]
+    found = []
     for row in [0] if binary else codes:
         coefficients = document.coefficients[row]
-        strength = np.abs(model.weights[row, indices]) * spreads
-        ranked = np.argsort(-strength, kind="stable")[
-            : MOST_TERMS if binary else MOST_TERMS_OF_A_CLASS
-        ]
+        chosen = 1 + np.flatnonzero(coefficients[1:])
+        zeros = len(coefficients) - 1 - len(chosen)
+        if len(chosen) > room:
+            with np.errstate(over="ignore"):
+                sizes = np.abs(model.weights[row, indices[chosen]]) * spreads[chosen]
+            chosen = chosen[np.argsort(-sizes, kind="stable")[:room]]
         shown = [
             Effect(
-                document.terms[at + 1],
-                coefficients[at + 1],
-                *_uncertainty(document, row, at + 1),
-                *_comparison(encoding, int(encoding.order[indices[at]]), listed),
+                document.terms[at],
+                coefficients[at],
+                *_uncertainty(document, row, at),
+                *_comparison(encoding, int(columns[at]), coefficients[at], listed),
             )
-            for at in ranked.tolist()
-            if coefficients[at + 1]
+            for at in chosen.tolist()
         ]
-        ends = (abs(end * e.step) for e in shown for end in e.interval or (e.coefficient,))
-        reach = min(max(0.1, *ends, 0), _WIDEST)
-        zeros = coefficients[1:].count(0)
-        tables.append(Effects(row + binary, coefficients[0], shown, len(indices), zeros, reach))
-    return tables
+        ends = [abs(end * e.step) for e in shown for end in e.interval or (e.coefficient,)]
+        reach = min(max([0.1, *ends]), _WIDEST)
+        found.append(Effects(row + binary, coefficients[0], shown, len(indices) - 1, zeros, reach))
+    return found
 
 
 def _spreads(encoding: Encoding) -> Floats:
-    """Roughly how much each design column varies, so that weights can be compared."""
-    spreads = np.ones(encoding.width)
+    """Roughly how much each design column varies, so that weights can be compared.
+
+    A model keeps no deviations. A numeric column's is taken to be its mean's distance from its
+    centre, or one unit of its scale if that is more.
+    """
+    spreads, numeric = np.ones(encoding.width), encoding.numeric
+    with np.errstate(over="ignore"):
+        offsets = np.abs(encoding.mean - encoding.centre)[numeric] / encoding.scale[numeric]
+    spreads[1 : len(numeric) + 1] = offsets.clip(1, 1e300)
     spreads[encoding.first_slot - len(encoding.flagged) : encoding.first_slot] = _FLAG_SPREAD
     shares = np.array([s for c in encoding.categorical for s in encoding.levels[c].shares])
     spreads[encoding.first_slot :] = np.sqrt(np.abs(shares * (1 - shares)))
@@ -98,7 +111,9 @@ def _uncertainty(
     return None if lower is None or upper is None else (lower, upper), inference.p_values[row][term]
 
 
-def _comparison(encoding: Encoding, design_column: int, listed: set[str]) -> tuple[float, str]:
+def _comparison(
+    encoding: Encoding, design_column: int, coefficient: float, listed: set[str]
+) -> tuple[float, str]:
     """The step that an odds ratio is shown for, and that comparison in words."""
     column = int(encoding.owners[design_column])
     if design_column >= encoding.first_slot:
@@ -110,8 +125,12 @@ def _comparison(encoding: Encoding, design_column: int, listed: set[str]) -> tup
         return 1, ""
     if encoding.kinds[column] == "boolean":
         return 1, "true against false"
-    # One unit may be far too much or too little to see: a cent of income, a second of time.
-    step = 10.0 ** min(round(math.log10(encoding.scale[column])), 300)
     if encoding.kinds[column] == "date":
-        return step, f"for {wording.count(step, 'day')} later"
+        return (
+            (365, "for a year later") if abs(coefficient) < _FAINT / 10 else (1, "for a day later")
+        )
+    size = float(encoding.scale[column])
+    if size == 1 and abs(coefficient) < _FAINT:
+        size = max(1, abs(float(encoding.mean[column]) - float(encoding.centre[column])))
+    step = 10.0 ** math.floor(math.log10(min(size, 1e300)))
     return step, f"for {wording.figure(step)} more"

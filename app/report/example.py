@@ -1,7 +1,6 @@
 """A curl command that scores one made-up row with a model."""
 
 import json
-import math
 import shlex
 
 from app.report import wording
@@ -45,5 +44,5 @@ def _typical(encoding: Encoding, column: int) -> object:
         return mean >= 0.5
     if kind == "date":
         return wording.moment(mean).date().isoformat()
-    value = round(mean, min(1 - math.floor(math.log10(encoding.scale[column])), 300))
+    value = round(mean, 1) if abs(mean) >= 1 else float(f"{mean:.2g}")
     return int(value) if value.is_integer() and abs(value) < 1e15 else value

@@ -59,7 +59,7 @@ def render(document: ModelDocument, url: str, needs_key: bool) -> str:
         palette=palette,
         notices=wording.NOTICES,
         regions=boundary and regions.draw(model, boundary, palette),
-        effects=effects.strongest(document, model, palette.codes),
+        effects=effects.tables(document, model, palette.codes),
         roc=metrics and charts.roc(metrics, palette),
         calibration=metrics and charts.calibration(metrics),
         cost=fit and charts.cost(fit),
