@@ -43,7 +43,7 @@ def measure(folder, arguments):
                 lambda: _printed(run_peer("trainers", "pandas_train", csv)),
             )
             trainers |= zip(TARGETS, programs, strict=True)
-        for name in list(trainers) * (1 if arguments.quick else 3):
+        for name in list(trainers) * (2 if arguments.quick else 3):
             try:
                 for seconds, coefficients in [] if name in problems else trainers[name]():
                     progress(f"  {name}: {duration(seconds)}")
