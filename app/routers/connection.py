@@ -1,14 +1,30 @@
-"""Tying long work to the connection that asked for it."""
+"""What routes with large bodies and long work share."""
 
 import asyncio
-from collections.abc import Coroutine
+from collections.abc import AsyncIterator, Coroutine
+from contextlib import asynccontextmanager
 from typing import Any, TypeVar
 
 from fastapi import Request
 
+from app.edge import bodies
 from app.errors import ApiError
+from app.formats.payload import Payload
 
 R = TypeVar("R")
+
+
+@asynccontextmanager
+async def large_body(request: Request) -> AsyncIterator[Payload]:
+    """A body of up to LOGITD_MAX_TRAIN_BYTES."""
+    limit = request.app.state.settings.max_train_bytes
+    payload = await bodies.receive(request, limit, "max_train_bytes")
+    try:
+        yield payload
+    finally:
+        if not isinstance(payload.content, bytes):
+            # Freeing a file takes about 20 ms for each 100 MB: too long for the event loop.
+            await asyncio.to_thread(bodies.release, payload)
 
 
 async def while_connected(request: Request, work: Coroutine[Any, Any, R]) -> R:

@@ -5,8 +5,8 @@ from typing import Annotated
 import orjson
 from fastapi import APIRouter, Query, Request, Response
 
-from app.edge import bodies, openapi
-from app.routers.connection import while_connected
+from app.edge import openapi
+from app.routers.connection import large_body, while_connected
 from app.schemas.document import PortableModel
 from app.schemas.models import ModelCard, ModelList
 from app.services.container import Services
@@ -50,12 +50,9 @@ async def import_model(
 ) -> Response:
     """Takes an exported document, or a hand-written one. The model gets a new ID."""
     services: Services = request.app.state.services
-    payload = await bodies.receive(request, services.settings.max_train_bytes, "max_train_bytes")
-    try:
+    async with large_body(request) as payload:
         work = services.registry.import_model(payload, name, force)
         identity, card = await while_connected(request, work)
-    finally:
-        bodies.release(payload)
     return Response(card, 201, {"location": f"/models/{identity.model_id}"}, "application/json")
 
 

@@ -8,7 +8,7 @@ from fastapi import APIRouter, Header, Query, Request, Response
 from fastapi.responses import JSONResponse
 
 from app.edge import bodies, openapi
-from app.routers.connection import while_connected
+from app.routers.connection import large_body, while_connected
 from app.schemas.jobs import Job
 from app.schemas.models import ModelCard
 from app.schemas.query import from_query
@@ -76,16 +76,13 @@ async def train(
     size = int(request.headers.get("content-length", 0))
     services.training.expect(size, as_job=as_job, retry=bool(idempotency_key))
 
-    payload = await bodies.receive(request, services.settings.max_train_bytes, "max_train_bytes")
-    try:
+    async with large_body(request) as payload:
         order = Order(payload, _options(request), force, idempotency_key or None)
         if as_job:
             job = await services.training.submit(order)
             headers = {"location": f"/jobs/{job.job_id}", "preference-applied": "respond-async"}
             return JSONResponse(asdict(job), 202, headers)
         stored = await while_connected(request, services.training.train(order))
-    finally:
-        bodies.release(payload)
     headers = {"location": f"/models/{stored.model_id}"}
     return Response(stored.card, 201, headers, "application/json")
 

@@ -33,7 +33,7 @@ class EncodedFeature(TypedDict, total=False):
     centre: Annotated[float, Field(description="`weights` apply to (x - centre) / scale.")]
     scale: Annotated[float, Field(gt=0)]
     flags_missing: Annotated[bool, Field(description="Whether it has an `is missing` term.")]
-    levels: Annotated[list[str], Field(description="A category's levels, sorted."), _FIRST_FAULT]
+    levels: Annotated[list[str], Field(description="In the order of their terms."), _FIRST_FAULT]
     pooled: Annotated[bool, Field(description="Whether rare levels share one more slot.")]
     missing_level: Annotated[bool, Field(description="Whether blanks have one more slot.")]
     shares: Annotated[

@@ -28,9 +28,8 @@ def fit_body(
     payload: Payload, query: Sequence[tuple[str, str]], limits: Limits
 ) -> Fitted | TrainOptions:
     """The model; or just the options, if they name a `source` in place of data."""
-    from core.train import train
-
     from app.formats.training import read_training
+    from core.train import train
 
     examples, options = read_training(payload, query, limits)
     if options.name is not None:
@@ -43,10 +42,10 @@ def fit_body(
 
 def fit_source(options: TrainOptions, settings: Settings) -> Fitted:
     """A cancel arrives as SystemExit, so that the source can release what it holds elsewhere."""
-    from app.sources.training import train_from_source
-
     previous = signal.signal(signal.SIGTERM, lambda *_: sys.exit())
     try:
+        from app.sources.training import train_from_source
+
         trained = train_from_source(options, settings, _Reporter())
     finally:
         signal.signal(signal.SIGTERM, previous)

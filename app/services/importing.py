@@ -3,7 +3,6 @@
 import math
 from collections import Counter, defaultdict
 from dataclasses import replace
-from itertools import pairwise
 
 import numpy as np
 from pydantic import ValidationError
@@ -110,8 +109,7 @@ def _check_category(column: EncodedFeature, place: str) -> None:
         require(not column.get("used", True), f"{place}.levels", "is missing")
         return
     levels = column["levels"]
-    ordered = all(earlier < later for earlier, later in pairwise(levels))
-    require(ordered, f"{place}.levels", "must be sorted, with no repeats")
+    require(len(set(levels)) == len(levels), f"{place}.levels", "repeats a level")
     slots = len(levels) + column.get("pooled", False) + column.get("missing_level", False)
     require(slots > 0 or not column.get("used", True), f"{place}.levels", "is empty")
     if "shares" in column and slots:

@@ -42,6 +42,7 @@ class Lanes:
         self._settings = settings
         self._children = children
         self._quick = asyncio.Semaphore(_QUICK_FITS)
+        self._quick_jobs = asyncio.Semaphore(1)
         self._slow = asyncio.Semaphore(settings.max_running_fits)
         self._admitted = 0
         self._admitted_slow = 0
@@ -97,25 +98,29 @@ class Lanes:
         self, ticket: Ticket, arguments: tuple[object, ...], watch: Watcher
     ) -> Fitted | TrainOptions | None:
         """None if the fit has to start again when its turn in the slow lane comes."""
+        promoted = False
+
+        def relay(progress: Progress) -> None:
+            if promoted:
+                watch(progress)
+
+        # Jobs take their turns apart, so that a backlog of them never delays a waiting caller.
+        background = ticket.slow
         async with AsyncExitStack() as lane:
-            await lane.enter_async_context(self._quick)
-            async with self._children.borrow(low_priority=False) as child:
-
-                def relay(progress: Progress) -> None:
-                    if child.low_priority:
-                        watch(progress)
-
+            await lane.enter_async_context(self._quick_jobs if background else self._quick)
+            async with self._children.borrow(low_priority=background) as child:
                 allowance = child.cpu_seconds() + _QUICK_CPU_SECONDS
                 async with _Call(self._settings, child, fitting.fit_body, arguments, relay) as call:
                     if await call.wait(until=lambda: child.cpu_seconds() > allowance):
                         return call.result()
-                    self._children.warm(low_priority=False)
+                    self._children.warm(low_priority=background)
                     self._queue(ticket)
                     if self._slow.locked():
                         return None
                     await lane.aclose()
                     await lane.enter_async_context(self._slow)
                     child.lower_priority()
+                    promoted = True
                     watch(Progress("reading", 0))
                     await call.wait()
                     return call.result()

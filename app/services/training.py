@@ -186,7 +186,9 @@ def _close(resources: ExitStack, _: object) -> None:
 def _copy(payload: Payload, stack: ExitStack) -> Payload:
     if isinstance(payload.content, bytes):
         return payload
-    file = stack.enter_context(os.fdopen(os.dup(payload.content.fileno()), "rb"))
+    file = os.fdopen(os.dup(payload.content.fileno()), "rb")
+    # The last close frees the file's pages, which takes too long for the event loop.
+    stack.callback(asyncio.get_running_loop().run_in_executor, None, file.close)
     return replace(payload, content=file)
 
 

@@ -87,12 +87,14 @@ def children(service):
 
 
 def slow_child(service):
-    """The one child that is at work at low priority."""
+    """The one child that is at work at low priority, once any others have settled."""
+    own = psutil.Process(service.process.pid).nice()
 
     def working():
-        own = psutil.Process(service.process.pid).nice()
         with suppress(psutil.Error):
-            found = [c for c in children(service) if c.nice() > own and c.status() == "running"]
+            before = {c: c.cpu_times().user for c in children(service) if c.nice() > own}
+            time.sleep(0.1)
+            found = [c for c in before if c.cpu_times().user > before[c] or c.status() == "running"]
             return found[0] if len(found) == 1 else None
         return None
 

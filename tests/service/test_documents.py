@@ -28,7 +28,7 @@ def table(classes=("no", "yes")):
             "id": row,
             "age": None if row % 11 == 0 else pick.gauss(40, 9),
             "fee": 1e9 + pick.gauss(0, 5),
-            "plan": pick.choice(["basic", "pro", "<b>\0", None]),
+            "plan": pick.choice(["basic", "Pro", "<b>\0", None]),
             "y": pick.choice(classes),
         }
         for row in range(400)
@@ -144,7 +144,7 @@ def category(*levels):
         ({"classes": [0, 1, 2]}, "multiclass"),
         ({"features": ["a", "a"]}, "repeats the name"),
         ({"features": ["a", {"name": "b", "centre": 3}]}, "weights"),
-        ({"features": ["a", category("y", "x")]}, "sorted"),
+        ({"features": ["a", category("x", "x")]}, "repeats a level"),
         ({"terms": ["intercept", "a", "c"]}, "'c'"),
         ({"weights": [[0, 1, 3]]}, "disagrees"),
         ({"features": list("abcdefgh"), "degree": 100}, "LOGITD_MAX_TERMS"),
