@@ -1,0 +1,144 @@
+"""CSV and TSV files: how each is laid out, and runs of its lines."""
+
+import gzip
+import io
+import zlib
+from collections.abc import Collection, Iterable, Sequence
+from dataclasses import dataclass, replace
+from itertools import islice, pairwise
+from typing import IO
+
+from app.errors import ApiError
+from app.formats.delimited import sheet_of_text
+from app.formats.dialect import Dialect, detect
+from app.formats.media import format_for_filename
+from app.formats.sheets import Sheet
+from app.formats.text import lines, utf8
+from app.schemas.rows import TextOptions
+from app.sources.cuts import Cut, Stretch
+from app.sources.partition import Partition, located, place_of
+from app.sources.root import File
+from core.errors import DataError, quote
+
+_HEAD_BYTES = 1 << 20
+
+
+@dataclass(frozen=True)
+class Lines(Partition):
+    """Bytes `start` to `stop`. A file that is not `divisible` has to be decoded from its top."""
+
+    start: int
+    stop: int
+    dialect: Dialect
+    encoding: str | None
+    divisible: bool
+    max_bytes: int
+
+    def sheet(self, verbatim: Collection[str] = ()) -> Sheet:
+        if self.divisible:
+            content = self.file.read(self.start, self.stop)
+        else:
+            content = _unpacked(self.file, self.max_bytes, whole=True)
+        numeric = {
+            at: style._replace(bare=False) if self.dialect.names[at] in verbatim else style
+            for at, style in self.dialect.numeric.items()
+        }
+        return sheet_of_text(utf8(content, self.encoding), replace(self.dialect, numeric=numeric))
+
+    def spelt_as(self, first: Dialect) -> "Lines":
+        """In one file, the first lines show how numbers are written; so here the first file's."""
+        styles = {first.names[at]: s for at, s in first.numeric.items() if at < len(first.names)}
+        numeric = {at: styles[name] for at, name in enumerate(self.dialect.names) if name in styles}
+        return replace(
+            self, dialect=replace(self.dialect, numeric=numeric, spelling=first.spelling)
+        )
+
+    def stretches(self, size: int) -> list[Stretch]:
+        count = -(-self.stop // size)
+        if count < 2 or not self.divisible:
+            return []
+        bounds = pairwise(self.stop * index // count for index in range(count + 1))
+        return [Stretch(self.file, *b, self.dialect.delimiter, self.dialect.quote) for b in bounds]
+
+    def divided(self, cuts: Iterable[Cut]) -> list["Lines"]:
+        # The first cut is merely the end of the first line.
+        later = [cut for cut in islice(cuts, 1, None) if cut.lines_before > self.dialect.skip_lines]
+        bounds = [Cut(0, 0), *later, Cut(self.stop, 0)]
+        below = replace(self.dialect, skip_lines=0)
+        return [
+            replace(
+                self,
+                place=place_of(self.file, "line", before),
+                size=stop - start,
+                start=start,
+                stop=stop,
+                dialect=below if start else self.dialect,
+            )
+            for (start, before), (stop, _) in pairwise(bounds)
+            if start < stop
+        ]
+
+
+def inspect(
+    options: TextOptions, expected: Sequence[str], max_bytes: int, file: File
+) -> list[Lines]:
+    """The file as one partition; none if it has no rows."""
+    if format_for_filename(file.name) == "tsv" and not options.delimiter:
+        options = options.model_copy(update={"delimiter": "\t"})
+    with located(place_of(file)):
+        head, whole = _head(file, max_bytes)
+        # In UTF-16 and UTF-32, a byte that looks like a line end may be part of any character.
+        wide = b"\0" in head
+        if not whole:
+            head = head[: _HEAD_BYTES if wide else head.rfind(b"\n") + 1 or len(head)]
+        text = utf8(head, options.encoding)
+        if whole and not _has_rows(text, 0):
+            return []
+        dialect = detect(text, options, expected)
+    if whole and not _has_rows(text, dialect.skip_lines):
+        return []
+    divisible = not (wide or _is_packed(file))
+    place, size = place_of(file), file.size
+    return [Lines(file, place, size, 0, size, dialect, options.encoding, divisible, max_bytes)]
+
+
+def _head(file: File, max_bytes: int) -> tuple[bytes, bool]:
+    """Enough of the start to show the layout, and whether that is all there is."""
+    size = _HEAD_BYTES
+    while True:
+        head = _unpacked(file, size, whole=False)
+        if len(head) < size or head.count(b"\n") >= 8 or size >= min(max_bytes, 1 << 26):
+            return head, len(head) < size
+        size *= 8
+
+
+def _has_rows(text: IO[bytes], skip: int) -> bool:
+    with lines(text) as every:
+        return any(map(str.strip, islice(every, skip, None)))
+
+
+def _is_packed(file: File) -> bool:
+    return file.name.lower().endswith(".gz")
+
+
+def _unpacked(file: File, most: int, *, whole: bool) -> bytes:
+    """Up to `most` bytes from the start. If `whole`, a file with more is refused."""
+    unpacked = io.BytesIO()
+    with file.open() as content:
+        source = content
+        if _is_packed(file):
+            source = gzip.open(io.BufferedReader(content, _HEAD_BYTES))  # noqa: SIM115
+        try:
+            while chunk := source.read(min(most + whole - unpacked.tell(), 1 << 24)):
+                unpacked.write(chunk)
+        except (gzip.BadGzipFile, EOFError, zlib.error):
+            raise DataError(
+                "unreadable_file", "the file is cut short, or is not gzip; replace or rename it"
+            ) from None
+    if unpacked.tell() > most:
+        message = (
+            f"{quote(file.name)} cannot be read in parts, and holds over {most:,} bytes; "
+            "store it as plain UTF-8 or as several files, or raise LOGITD_MAX_TRAIN_BYTES"
+        )
+        raise ApiError(413, "body_too_large", message)
+    return unpacked.getvalue()
