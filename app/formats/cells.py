@@ -4,8 +4,9 @@ Text is interpreted once for each distinct value, not once a row.
 """
 
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from math import inf, isinf, nan
 from types import NoneType
 from typing import Any, Literal, NamedTuple, TypeAlias, TypeVar, cast
@@ -126,12 +127,17 @@ class _Column:
     cells: Cells
     spelling: Spelling
 
-    def __post_init__(self) -> None:
-        self.present = {
-            code: value.strip() if isinstance(value, str) else value
-            for code, value in enumerate(self.cells.values)
-            if not (isinstance(value, str) and is_missing_number(value))
-        }
+    @cached_property
+    def present(self) -> dict[int, Label]:
+        return dict(self._present())
+
+    def _present(self) -> Iterator[tuple[int, Label]]:
+        """Each value that is not a word for "missing", one by one: most text is soon known."""
+        for code, value in enumerate(self.cells.values):
+            if not isinstance(value, str):
+                yield code, value
+            elif not is_missing_number(value):
+                yield code, value.strip()
 
     def guess(self) -> Numbers | Categories:
         if column := self._numeric() or self._temporal():
@@ -192,7 +198,7 @@ class _Column:
         """What `read` makes of each value. Unless `hopeful`, it stops once too many have failed."""
         patience = inf if hopeful else (1 - _MOSTLY) * len(self.cells.codes)
         readings = {}
-        for code, value in self.present.items():
+        for code, value in self._present():
             if (found := read(value)) is not None:
                 readings[code] = found
             elif (patience := patience - 1) < -1:
@@ -213,13 +219,13 @@ class _Column:
 
     def _refuse_units(self) -> None:
         """Measurements such as 12.5 kg would make poor categories, and units cannot be stored."""
-        if len(self.present) < _MANY_MEASUREMENTS:
-            return
         units = set()
-        for value in self.present.values():
+        for _, value in self._present():
             units.add(unit(level_text(value)))
             if None in units or len(units) > 1:
                 return
+        if len(self.present) < _MANY_MEASUREMENTS:
+            return
         raise self._error(
             "invalid_value",
             next(iter(self.present)),
@@ -269,10 +275,10 @@ class _Column:
         return lookup[self.cells.codes]
 
     def _mostly(self, read: dict[int, Any]) -> bool:
+        if not read:
+            return next(self._present(), None) is None
         if len(read) == len(self.present):
             return True
-        if not read:
-            return False
         counts = np.bincount(self.cells.codes + 1, minlength=len(self.cells.values) + 1)[1:]
         return bool(counts[list(read)].sum() >= _MOSTLY * counts[list(self.present)].sum())
 

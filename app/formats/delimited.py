@@ -2,6 +2,7 @@
 
 import csv
 import io
+import re
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from functools import partial
@@ -19,9 +20,10 @@ from app.formats.payload import Payload
 from app.formats.sheets import Loaded, Sheet, check_size, refuse_repeats
 from app.formats.text import chunks, lines, stream, utf8
 from app.schemas.rows import TextOptions
-from core.errors import DataError
+from core.errors import DataError, quote
 from core.options import Limits
 
+_is_total = re.compile(r"\s*(grand )?totals?:?\s*", re.IGNORECASE).fullmatch
 # A last line for the csv module that no valid text can equal.
 _END = "\ud800"
 
@@ -50,7 +52,11 @@ def _load(source: IO[bytes], dialect: Dialect, roles: Mapping[int, Role], limits
         frame = _read(_rewritten(source, dialect), plain, floats, limits, rewritten=True)
     if frame is None:
         raise DataError("unreadable_file", "the text cannot be read as a table; set `delimiter`")
-    return loaded(_without_empty_rows(frame, "label" in roles.values()), spelling)
+    label = next((at for at, role in roles.items() if role == "label"), None)
+    frame = _without_empty_rows(frame, labelled=label is not None)
+    if label:
+        _refuse_totals(frame.to_series(0), frame.to_series(label))
+    return loaded(frame, spelling)
 
 
 def _floats(source: IO[bytes], dialect: Dialect, numeric: Mapping[int, Role]) -> set[int]:
@@ -100,10 +106,11 @@ def _read(
         if rewritten:
             return frame
         frame = frame.head(max(frame.height - _blank_last_lines(source), 0))
-        if _has_any(source, dialect.quote):
-            inside = pl.col(pl.String).str.count_matches(dialect.delimiter, literal=True).sum()
-            delimiters -= int(frame.select(inside).to_numpy().sum())
-        return frame if delimiters == frame.height * (width - 1) else None
+        if not frame.to_series(-1).has_nulls():  # as a padded row would have
+            return frame
+        inside = pl.col(pl.String).str.count_matches(dialect.delimiter, literal=True).sum()
+        between = delimiters - int(frame.select(inside).to_numpy().sum())
+        return frame if between == frame.height * (width - 1) else None
     return None
 
 
@@ -117,10 +124,6 @@ def _count(source: IO[bytes], dialect: Dialect) -> tuple[int, int]:
         delimiters += int(np.count_nonzero(codes == delimiter))
         line_ends += int(np.count_nonzero(codes == ord("\n")))
     return delimiters, line_ends
-
-
-def _has_any(source: IO[bytes], character: str) -> bool:
-    return any(ord(character) in chunk for chunk in chunks(source))
 
 
 def _blank_last_lines(source: IO[bytes]) -> int:
@@ -164,6 +167,16 @@ def _ragged(line: int, found: int, dialect: Dialect) -> DataError:
         f"{dialect.delimiter!r}; correct or remove the line, quote cells that hold the "
         "delimiter, or set `delimiter`",
     )
+
+
+def _refuse_totals(first: pl.Series, labels: pl.Series) -> None:
+    """A spreadsheet's row of sums would otherwise pass for a class of its own."""
+    if len(first) < 2 or not _is_total(str(first[-1])) or labels[-1] is None:
+        return
+    if (first == first[-1]).sum() == 1:
+        raise DataError(
+            "invalid_value", f"the last row, {quote(first[-1])}, looks like totals; remove it"
+        )
 
 
 def _without_empty_rows(frame: pl.DataFrame, labelled: bool) -> pl.DataFrame:

@@ -14,6 +14,8 @@ from core.table import MISSING, Numbers
 # Below this many rows, a Python list costs less than the calls into Polars.
 LONG = 500
 
+_TIMESTAMP = r"^[1-9][0-9]{3}-[0-9]{2}-[0-9]{2}[T ][0-2][0-9](:[0-5][0-9]){2}(\.[0-9]{1,6})?Z?$"
+
 
 def sheet_of_frame(frame: pl.DataFrame, spelling: Spelling) -> Sheet:
     return Sheet(frame.columns, lambda *_: loaded(frame, spelling))
@@ -34,13 +36,14 @@ def raw(series: pl.Series, role: Role, spelling: Spelling) -> Raw:
     elif dtype in (pl.Date, pl.Datetime) and role not in ("category", "label"):
         if dtype == pl.Date:
             return Numbers(series.to_physical().cast(pl.Float64).to_numpy(), "date")
-        microseconds = series.dt.epoch("us").cast(pl.Float64).to_numpy()
-        return Numbers(microseconds / MICROSECONDS_A_DAY, "date")
+        return _days(series)
     texts = _as_text(series)
     if len(texts) < LONG:
         return texts.to_list()
     if role in ("guess", "number") and (numbers := _plain_numbers(texts, role, spelling)):
         return numbers
+    if role in ("guess", "date") and not spelling.date_format and (days := _timestamps(texts)):
+        return days
     return cells_of(texts)
 
 
@@ -80,6 +83,19 @@ def _plain_numbers(texts: pl.Series, role: Role, spelling: Spelling) -> Numbers 
     if np.isinf(values).any() or (role == "guess" and _any_leading_zero(texts)):
         return None
     return Numbers(values)
+
+
+def _timestamps(texts: pl.Series) -> Numbers | None:
+    """The column, if it is all ISO timestamps in UTC: they seldom repeat, unlike dates."""
+    if not (texts.head(10).str.contains(_TIMESTAMP).all() and texts.str.contains(_TIMESTAMP).all()):
+        return None
+    plain = texts.str.replace("T", " ", literal=True).str.strip_suffix("Z")
+    times = plain.str.to_datetime("%Y-%m-%d %H:%M:%S%.f", time_unit="us", strict=False)
+    return _days(times) if times.null_count() == texts.null_count() else None
+
+
+def _days(times: pl.Series) -> Numbers:
+    return Numbers(times.dt.epoch("us").cast(pl.Float64).to_numpy() / MICROSECONDS_A_DAY, "date")
 
 
 def _any_leading_zero(texts: pl.Series) -> bool:

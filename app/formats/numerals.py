@@ -18,7 +18,7 @@ _DRESSED = re.compile(
 _GROUPED = re.compile(
     r"[1-9][0-9]{0,2}(?:([, '])[0-9]{3}(?:\1[0-9]{3})*|(?:,[0-9]{2})+,[0-9]{3})(?:\.[0-9]*)?"
 ).fullmatch
-_MEASURED = re.compile(r"-?[0-9][0-9.,]*+\s?([^0-9\s][^0-9]{0,11})").fullmatch
+_MEASURED = re.compile(r"-?[0-9]++(?:[.,][0-9]++)*+\s?((?:°|[^\W\d_])[^0-9]{0,11})").fullmatch
 _SPACES = str.maketrans("\u00a0\u202f\u2009’", "   '")
 _SWAP = str.maketrans(".,", ",.")
 _UNGROUP = str.maketrans("", "", ", '")

@@ -36,8 +36,14 @@ def records(cells):
         (["yes", "no", "NA", " "], "category", ["yes", "no", "NA", None]),
         (["90210", "01234"], "category", ["90210", "01234"]),
         (["1", "2", "many"], "category", ["1", "2", "many"]),
+        ([f"{n}.jpg" for n in range(20)], "category", [f"{n}.jpg" for n in range(20)]),
         (["1.2.10", "2.0.11"], "category", ["1.2.10", "2.0.11"]),
         (["2024-01-31", "NA", "2024-01-31T12:00"], "date", [JANUARY_31, None, JANUARY_31 + 0.5]),
+        (
+            ["2024-01-31 06:00:00.000", "2024-01-31T00:00:00Z"],
+            "date",
+            [JANUARY_31 + 0.25, JANUARY_31],
+        ),
         (["31/01/2024", "01/02/2024"], "date", [JANUARY_31, JANUARY_31 + 1]),
         (["1/31/24", "2/1/24 6:00 PM"], "date", [JANUARY_31, JANUARY_31 + 1.75]),
         (["01.02.2024", "2024/01/31"], "date", [JANUARY_31 + 1, JANUARY_31]),
@@ -56,6 +62,7 @@ def test_text_has_one_meaning_in_files_and_in_json(cells, kind, expected, copies
     [
         ([*map(str, range(19)), "oops"], "column 'x', row 20: 'oops' is not a number"),
         (["2024-01-31"] * 19 + ["2024-02-31"], "row 20: '2024-02-31' is not a date"),
+        (["2024-01-31 00:00:00"] * 19 + ["2024-02-31 00:00:00"], "row 20"),
         (["1", "inf"], "not_finite"),
         (["1,234", "5"], "`decimal`"),
         (["1.234", "12,5"], "`decimal`"),

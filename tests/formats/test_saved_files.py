@@ -121,6 +121,7 @@ def test_awkward_cells_and_names():
         ("a,y\n1,2,0\n3,4,1\n", "line 2 has 3 cells"),
         ("a,y\n" + "1,0\n" * 500 + "1\n", "line 502 has 1 cell,"),
         ('a,y\n1,0\n2,"no\n3,1\n', "line 3 opens a quote"),
+        ("a,y\np,1\nq,1\nTotal,2\n", "looks like totals"),
         ("a,a,y\n1,2,0\n", "2 columns are called 'a'"),
         (",,y\n1,2,0\n", "2 columns have no name"),
         ("a,y\n", "no_rows"),
