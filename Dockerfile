@@ -6,7 +6,8 @@ COPY pyproject.toml requirements.lock README.md ./
 COPY app app
 COPY core core
 RUN python -m venv /opt/logitd \
-    && /opt/logitd/bin/pip install --no-cache-dir --constraint requirements.lock ".[${EXTRAS}]"
+    && /opt/logitd/bin/pip install --no-cache-dir --constraint requirements.lock \
+        ".${EXTRAS:+[$EXTRAS]}"
 
 FROM python:3.13-slim
 RUN useradd --uid 10001 --create-home logitd && install -d -o logitd -g logitd /models
