@@ -20,7 +20,7 @@ from app.settings import Settings
 # Longer than load balancers' usual 60 s, so that they are the ones to close an idle connection.
 _KEEP_ALIVE_SECONDS = 75
 # uvicorn kills a worker that is silent for this long; its own 5 s is too soon on a busy machine.
-_WORKER_SILENCE_SECONDS = 60
+_WORKER_SILENCE_SECONDS = 10
 
 logger = logging.getLogger("logitd")
 

@@ -17,6 +17,7 @@ from app.edge.access import Need, need_of
 from app.edge.refusals import speaks_protocol
 from app.formats.media import MEDIA_TYPES
 from app.schemas.errors import ErrorReply, ProtocolErrorReply
+from app.schemas.rows import TextOptions
 
 Json = dict[str, Any]
 
@@ -99,7 +100,8 @@ def complete(document: Json) -> Json:
             if _OPTIONS in operation:
                 fields = schemas[operation.pop(_OPTIONS)]["properties"]
                 declared = operation.setdefault("parameters", [])
-                declared += [_parameter(name, field) for name, field in fields.items()]
+                names = sorted(fields, key=TextOptions.model_fields.__contains__)  # Rarest last.
+                declared += [_parameter(name, fields[name]) for name in names]
             _add_path_parameters(operation, path)
             guarded = need_of(method.upper(), path) >= Need.PREDICT
             if guarded:

@@ -10,12 +10,22 @@ from typing import Any, cast
 from uvicorn.protocols.http.httptools_impl import HttpToolsProtocol
 
 _SMALL_BYTES = 4096
+_H2C = b"\r\nUpgrade: h2c\r\n"
 
 
 class BatchingProtocol(HttpToolsProtocol):
     def connection_made(self, transport: asyncio.Transport) -> None:  # type: ignore[override]
         super().connection_made(transport)
         self.transport = cast(asyncio.Transport, _BatchingTransport(transport, self.loop))
+
+    def data_received(self, data: bytes) -> None:
+        # Java's HttpClient and `curl --http2` offer HTTP/2 this way, and the parser would then
+        # drop the request's body. Renaming the header declines the offer, and keeps every length.
+        if self.cycle is None or self.cycle.response_complete:
+            at = data.find(_H2C, 0, _SMALL_BYTES)
+            if at >= 0 and data.find(b"\r\n\r\n", 0, at + 2) < 0:
+                data = data.replace(_H2C, b"\r\nIgnored: h2c\r\n", 1)
+        super().data_received(data)
 
 
 class _BatchingTransport:

@@ -9,7 +9,7 @@ from app.protocols.native import NativeQuestion
 from app.routers import answers
 from app.schemas.predict import PredictOptions, PredictRequest, PredictResponse
 
-_EXAMPLES = {"vectors": {"model_id": openapi.EXAMPLE_NAME, "features": [[45, 85]]}}
+_EXAMPLES = {"vectors": {"model_id": openapi.EXAMPLE_NAME, "features": [[70, 85], [40, 50]]}}
 
 router = APIRouter(tags=["prediction"])
 

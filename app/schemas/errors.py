@@ -6,11 +6,8 @@ from pydantic import BaseModel, ConfigDict, Field
 class ErrorDetail(BaseModel):
     model_config = ConfigDict(defer_build=True)
 
-    code: str = Field(description="A fixed word for programs.", examples=["wrong_feature_count"])
-    message: str = Field(
-        description="The cause, the place and the remedy.",
-        examples=["row 3 has 2 features; the model takes 4"],
-    )
+    code: str = Field(description="A fixed word for programs.")
+    message: str = Field(description="The cause, the place and the remedy.")
 
 
 class ErrorReply(BaseModel):
