@@ -141,7 +141,7 @@ def _rewritten(source: IO[bytes], dialect: Dialect) -> IO[bytes]:
     with lines(source) as text:
         # A quote that is never closed would swallow the rest of the file, and this line with it.
         below = chain(islice(text, dialect.skip_lines, None), [_END])
-        reader = records(below, dialect.delimiter, dialect.quote)
+        reader = records(below, dialect.delimiter, dialect.quote, dialect.padded)
         line = dialect.skip_lines + 1
         for cells in reader:
             if cells == [_END]:

@@ -45,6 +45,7 @@ class Dialect:
     spelling: Spelling
     numeric: Mapping[int, NumberStyle]  # the columns that start with nothing but numbers
     regular: bool  # whether Polars can take it as it stands
+    padded: bool  # whether spaces come before opening quotes, or make up the delimiter
 
     def spelling_in(self, positions: Iterable[int]) -> Spelling:
         """The spelling that these columns show. Columns that are not read have no say."""
@@ -58,11 +59,11 @@ class _Row(NamedTuple):
     end: int
 
 
-def records(text: Iterable[str], delimiter: str, quote: str) -> "Reader":
-    """Rows of cells. Spaces before an opening quote, or in a run of separators, do not count."""
+def records(text: Iterable[str], delimiter: str, quote: str, padded: bool = True) -> "Reader":
+    """Rows of cells. If they are `padded`, spaces after a delimiter do not count."""
     if delimiter == " ":
         text = (line.strip() + "\n" for line in text)
-    return csv.reader(text, delimiter=delimiter, quotechar=quote, skipinitialspace=True)
+    return csv.reader(text, delimiter=delimiter, quotechar=quote, skipinitialspace=padded)
 
 
 def detect(source: IO[bytes], options: TextOptions, expected: Sequence[str]) -> Dialect:
@@ -84,14 +85,13 @@ def detect(source: IO[bytes], options: TextOptions, expected: Sequence[str]) -> 
     numeric = {at: style for at, column in enumerate(columns) if (style := _number_style(column))}
     spelling = replace(Spelling.of("text", options), semicolons=delimiter == ";" and width > 1)
     text = "".join(head)
-    regular = not (
-        delimiter == " "
-        or re.search(rf"\r(?!\n)|(?:^|{re.escape(delimiter)}) +{quote}", text, re.MULTILINE)
-        or text.startswith(("x^", "x\x01"))  # Polars would take this for zlib
-    )
+    spaced_quote = re.search(rf"(?:^|{re.escape(delimiter)}) +{quote}", text, re.MULTILINE)
+    padded = delimiter == " " or bool(spaced_quote)
+    like_zlib = text.startswith(("x^", "x\x01"))  # Polars would try to unpack it
+    regular = not (padded or like_zlib or re.search(r"\r(?!\n)", text))
     names = _names(top.cells, columns, wanted) if named else unnamed(width)
     skip = top.end if named else top.start
-    return Dialect(delimiter, quote, skip, names, named, spelling, numeric, regular)
+    return Dialect(delimiter, quote, skip, names, named, spelling, numeric, regular, padded)
 
 
 def _head(source: IO[bytes]) -> tuple[list[str], bool]:

@@ -105,6 +105,10 @@ def test_an_empty_row_keeps_its_place_in_the_reply_but_teaches_nothing():
     assert learnt(text, target="y")["a"][1] == [1, 2]
 
 
+def test_a_blank_line_changes_no_spelling():
+    assert scored("n,a\n1, b \n\n2,c\n", {"a": "category"})["a"][1] == [" b ", "c"]
+
+
 def test_awkward_cells_and_names():
     assert learnt('a,y\n5" pipe,0\nnail,1\n6" pipe,1\n', target="y")["a"][1][2] == '6" pipe'
     assert learnt('a,y\n"one\ntwo, 3",0\nb,1\n', target="y")["a"][1] == ["one\ntwo, 3", "b"]
