@@ -19,7 +19,7 @@ from core.model import Model
 
 # Parsing holds the interpreter's lock, so past this size it is done in another process.
 _THREAD_BYTES = 8 << 20
-# A cached model takes a little less than its document, plus its arrays' and objects' headers.
+# A model in use is taken to need twice its document's size, plus its arrays' headers.
 _MODEL_OVERHEAD_BYTES = 8 << 10
 
 
@@ -145,7 +145,7 @@ class Registry:
             document = await self._database.read(models.content, model_id, "document")
             aside = asyncio.to_thread if len(document) <= _THREAD_BYTES else self._children.run
             model: Model = await aside(packing.unpack, document)
-            self._cache.add(model_id, model, len(document) + _MODEL_OVERHEAD_BYTES)
+            self._cache.add(model_id, model, 2 * len(document) + _MODEL_OVERHEAD_BYTES)
             return model
         finally:
             del self._loading[model_id]

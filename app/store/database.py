@@ -41,6 +41,8 @@ class Database:
         # A database in memory has a single connection.
         shared = store == engines.MEMORY
         self._readers = self._writer if shared else ThreadPoolExecutor(_READERS, "store-read")
+        self._prober = ThreadPoolExecutor(1, "store-probe")
+        self._deadlines: set[asyncio.Timeout] = set()
         self._silent = False
         self._complaint: str | None = None
         self._failed_at = -math.inf
@@ -76,15 +78,18 @@ class Database:
         if not self._remote:
             return await self.read(query)
         try:
-            result = await self._submit(self._readers, query, _PROBE_SECONDS)
+            result = await self._submit(self._prober, query, _PROBE_SECONDS)
         except StoreError as error:
             self._silent = isinstance(error.__context__, TimeoutError)
+            for deadline in self._deadlines if self._silent else ():
+                if not deadline.expired():
+                    deadline.reschedule(0)
             raise
         self._silent = False
         return result
 
     def close(self) -> None:
-        for threads in (self._writer, self._readers):
+        for threads in (self._writer, self._readers, self._prober):
             threads.shutdown(wait=not self._silent, cancel_futures=True)
         self._engine.dispose()
         self.bell.close()
@@ -101,8 +106,10 @@ class Database:
             with self._engine.connect() as connection:
                 return work(connection)
 
+        deadline = asyncio.timeout(seconds)
         try:
-            async with asyncio.timeout(seconds):
+            async with deadline:
+                self._deadlines.add(deadline)
                 return await asyncio.get_running_loop().run_in_executor(threads, connected)
         except IntegrityError:
             raise
@@ -110,8 +117,10 @@ class Database:
             self._note_failure(str(error.orig))
             raise (_full() if engines.is_full(error) else _unavailable()) from None
         except TimeoutError:
-            self._note_failure(f"no answer in {seconds} s")
+            self._note_failure("it did not answer in time")
             raise _unavailable() from None
+        finally:
+            self._deadlines.discard(deadline)
 
     def _note_failure(self, cause: str) -> None:
         # An outage fails several queries a second; one line is enough for each cause.

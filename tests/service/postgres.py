@@ -4,10 +4,11 @@ import os
 import shutil
 import subprocess
 import tempfile
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 
+import psutil
 import pytest
 
 from tests.running import free_port
@@ -32,6 +33,20 @@ class Cluster:
 
     def stop(self):
         self.run("pg_ctl", "stop", "--wait", "--mode", "fast")
+
+    @contextmanager
+    def frozen(self):
+        """Connections stay open, but nothing answers."""
+        pid = Path(self.folder, "data", "postmaster.pid").read_text().split()[0]
+        server = psutil.Process(int(pid))
+        with ExitStack() as stack:
+            server.suspend()
+            stack.callback(server.resume)
+            for process in server.children():
+                with suppress(psutil.NoSuchProcess):
+                    process.suspend()
+                    stack.callback(process.resume)
+            yield
 
     def run(self, program, *arguments):
         command = [self.programs / program, "-D", "data", *arguments]

@@ -98,3 +98,14 @@ def test_cached_models_outlast_an_outage(database, replicas):
         database.start()
     assert client.get("/readyz").status_code == 200
     assert train(client, shares(name=name))["version"] == 3
+
+
+def test_a_silent_database_counts_as_down(database, replicas):
+    client, name = replicas[0].client, fresh_name()
+    train(client, shares(name=name))
+    assert serves(client, name, 3)
+    with database.frozen():
+        assert serves(client, name, 3)
+        assert refusal(client.get("/models", timeout=30)) == (503, "store_unavailable")
+        assert serves(client, name, 3)
+    eventually(lambda: client.get("/models").status_code == 200)
