@@ -11,7 +11,7 @@ from app.schemas.names import check_name
 from app.schemas.train import TrainOptions
 from app.services import child_main, packing
 from app.settings import Settings
-from app.store.models import Packed
+from app.store.packed import Packed
 from core.options import Limits
 from core.results import Progress
 

@@ -7,7 +7,7 @@ from app.schemas.document import PortableModel, Scorer, describe
 from app.schemas.models import CardMetrics, SummaryBody
 from app.schemas.train import TrainOptions
 from app.services.importing import read_document
-from app.store.models import Packed
+from app.store.packed import Packed
 from app.store.signatures import signature
 from core.model import Model
 from core.options import Limits

@@ -1,7 +1,6 @@
 """Queries on models. A model never changes once it is written."""
 
 import uuid
-from dataclasses import dataclass
 from typing import Literal
 
 from sqlalchemy import Connection, bindparam, delete, insert, select, update
@@ -10,6 +9,7 @@ from app.errors import ApiError
 from app.schemas.models import Identity, timestamp
 from app.schemas.names import is_model_id, split_ref
 from app.store import changes
+from app.store.packed import Packed
 from app.store.tables import contents, jobs, models, versions
 from core.errors import quote, some
 
@@ -25,17 +25,6 @@ _OF_NAME = (
 _SERVED = _OF_NAME.order_by(versions.c.version.desc()).limit(1)
 _NUMBERED = _OF_NAME.where(versions.c.version == bindparam("version"))
 _INSERT_MODEL, _INSERT_CONTENTS = insert(models), insert(contents)
-
-
-@dataclass(frozen=True)
-class Packed:
-    """A model as the store keeps it: the document, and views of it that are ready to send."""
-
-    document: bytes
-    card: bytes
-    summary: bytes
-    signature: bytes
-    converged: bool
 
 
 def add(connection: Connection, packed: Packed, name: str | None) -> Identity:

@@ -6,7 +6,7 @@ from app.errors import ApiError
 from app.schemas.jobs import ACTIVE, JobError, Status
 from app.schemas.models import Identity
 from app.store import jobs, models, names
-from app.store.models import Packed
+from app.store.packed import Packed
 from core.results import Progress
 
 _COMPLETE = Progress("assessing", 1.0)

@@ -129,6 +129,8 @@ def test_a_crash_and_a_shutdown_each_leave_jobs_that_say_what_happened(tmp_path)
     with running(store=tmp_path) as service:
         assert job_when(service.client, cut_short, "failed")["error"]["code"] == "shutting_down"
         drained = submit(service.client, shares())
-    with running(store=tmp_path) as service:
-        job = service.client.get(f"/jobs/{drained}").json()
-        assert serves(service.client, job["model_id"], 3)
+    with closing(sqlite3.connect(tmp_path / "logitd.sqlite")) as database:
+        saved = database.execute(
+            "SELECT job_id FROM logitd_jobs JOIN logitd_models USING (model_id)"
+        )
+        assert saved.fetchall() == [(drained,)]

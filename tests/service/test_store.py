@@ -14,10 +14,11 @@ from app.services.cache import ModelCache
 from app.store import changes, models, publishing, tables
 from app.store.database import Database
 from app.store.engines import StoreSetupError, open_engine
+from app.store.packed import Packed
 
 
 def packed(size=10):
-    return models.Packed(b"x" * size, b"{}", b"{}", b"{}", converged=True)
+    return Packed(b"x" * size, b"{}", b"{}", b"{}", converged=True)
 
 
 def test_a_folder_is_durable_and_a_later_schema_is_refused(tmp_path):
