@@ -30,8 +30,11 @@ if TYPE_CHECKING:
 
 # Each of these takes a few milliseconds at most.
 _INLINE_BYTES = 768 << 10
+_INLINE_MARKS = 10_000
 _INLINE_PRODUCTS = 1_000_000
 _INLINE_REPLY_CELLS = 20_000
+
+_STRIDE = 101
 
 
 class Reply(NamedTuple):
@@ -74,8 +77,8 @@ class Predictor:
     async def predict(self, read: Reader, payload: Payload) -> Answer:
         """Answer the question that `read` finds in `payload`; `read` must pickle."""
         large = payload.size > _INLINE_BYTES
-        if large and payload.format == "json":
-            return await self._predict_unread(read, payload)
+        if payload.format == "json" and (large or _is_intricate(payload.content)):
+            return await self._predict_unread(read, payload, large)
         question = read(payload)  # Of a file, this reads only the options beside it.
         served = await self._services.registry.resolve(question.ref)
         if payload.format == "json":  # Only children load the file libraries.
@@ -96,9 +99,9 @@ class Predictor:
                 _evaluate, served, payload, query, self._limits, card, watch=None
             )
 
-    async def _predict_unread(self, read: Reader, payload: Payload) -> Answer:
+    async def _predict_unread(self, read: Reader, payload: Payload, large: bool) -> Answer:
         """The model is named inside the body, which is parsed once and held in the child."""
-        async with self._child(large=True) as child:
+        async with self._child(large) as child:
             ref = await child.call(_hold, read, payload, watch=None)
             try:
                 served = await self._services.registry.resolve(ref)
@@ -124,6 +127,15 @@ class Predictor:
     async def _child(self, large: bool) -> AsyncIterator["Child"]:
         async with self._turns[large], self._services.children.borrow(low_priority=large) as child:
             yield child
+
+
+def _is_intricate(content: bytes | IO[bytes]) -> bool:
+    """Whether it holds many texts or lists, each of which costs far more than a number."""
+    if not isinstance(content, bytes) or len(content) <= _INLINE_MARKS:
+        return False
+    # A sample will do, and a prime stride keeps in step with no usual length of row.
+    sample = content[::_STRIDE]
+    return (sample.count(b'"') + sample.count(b"[")) * _STRIDE > _INLINE_MARKS
 
 
 def _is_laborious(model: Model, table: Table, explain: bool) -> bool:

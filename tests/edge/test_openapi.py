@@ -77,6 +77,11 @@ def test_every_prefilled_example_succeeds_from_top_to_bottom(fresh):
 def test_schemathesis_finds_no_500_and_no_reply_off_its_schema(fresh, tmp_path):
     train = fresh.document["paths"]["/train"]["post"]["requestBody"]["content"]["application/json"]
     fresh.client.post("/train", json=next(iter(train["examples"].values()))["value"])
+    # Left to itself it would ask only for models that do not exist.
+    (tmp_path / "schemathesis.toml").write_text(
+        '[parameters]\n"path.ref" = "exams"\n"path.version" = "1"\n"path.name" = "spare"\n'
+        '"body.model_id" = "exams"\n'
+    )
     checks = (
         "not_a_server_error,status_code_conformance,"
         "content_type_conformance,response_schema_conformance"

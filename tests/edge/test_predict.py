@@ -38,7 +38,7 @@ def test_more_classes(client, three_classes):
     assert_allclose(body["class_probabilities"], three_classes.probabilities, atol=1e-6)
 
 
-@pytest.mark.parametrize("copies", [1, 150, 1200], ids=["inline", "many rows", "spooled"])
+@pytest.mark.parametrize("copies", [1, 100, 1200], ids=["inline", "many rows", "spooled"])
 def test_a_batch_of_any_size_gives_the_same_answers(client, numeric, copies):
     request = {"model_id": numeric.model_id, "features": numeric.rows * copies, "threshold": 0.9}
     body = client.post("/predict", json=request).json()
@@ -53,6 +53,13 @@ def test_refusals_do_not_depend_on_size(client, numeric, rows):
     assert "nobody" in error_of(client.post("/predict", json=request), 404)["message"]
     request["model_id"] = numeric.model_id
     assert error_of(client.post("/predict", json=request), 422)["code"] == "wrong_feature_count"
+
+
+def test_a_small_body_that_asks_for_much(client, three_classes):
+    request = {"model_id": three_classes.model_id, "features": three_classes.rows, "explain": True}
+    few = client.post("/predict", json=request).json()
+    many = client.post("/predict", json=request | {"features": three_classes.rows * 20}).json()
+    assert many["explanations"] == few["explanations"] * 20
 
 
 def test_small_predictions_are_answered_during_a_large_one(service, numeric):
