@@ -4,6 +4,7 @@ The report draws its points from these counts, so that no row has to be stored.
 """
 
 import math
+import operator
 from dataclasses import dataclass
 from functools import partial
 from typing import TYPE_CHECKING, TypeAlias
@@ -62,7 +63,7 @@ def survey(parts: Parts[Labelled], model: "Model") -> Boundary | None:
     if x is None or y is None:
         return None
     count = partial(_count, model.encoding, (x, y), len(model.classes))
-    totals = parts.reduce(count, np.add)
+    totals: Integers = parts.reduce(count, operator.add)
     rows, grid = int(totals.sum()), totals[:-1].reshape(CELLS, CELLS, -1)
     np.put_along_axis(grid, np.argsort(-grid, axis=2)[..., MAX_CLASSES_IN_CELL:], 0, axis=2)
     places = np.nonzero(grid)

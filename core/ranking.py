@@ -105,4 +105,4 @@ def true_positive_rates(positives: Scores, negatives: Scores, at: Floats) -> Flo
 @cache
 def _quantiles(count: int) -> Floats:
     """Closer together in the tails, where one class's stragglers meet the bulk of the other."""
-    return (1 - np.cos(np.linspace(0, np.pi, count))) / 2
+    return np.asarray((1 - np.cos(np.linspace(0, np.pi, count))) / 2)

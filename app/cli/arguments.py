@@ -44,7 +44,7 @@ def parse(words: Sequence[str]) -> Namespace:
         # Some commands' flags take Pydantic, which is slow to import.
         if name in words:
             configure(subparser)
-    return parser.parse_args(words)
+    return parser.parse_args(words or ["--help"])
 
 
 def query(arguments: Namespace) -> list[tuple[str, str]]:

@@ -3,7 +3,6 @@
 from app.cli.bars import progress_bars
 from app.cli.client import Client
 from app.cli.files import save, writing
-from app.cli.terminal import say
 
 
 def download(url: str, path: str, output: str | None) -> None:
@@ -14,5 +13,3 @@ def download(url: str, path: str, output: str | None) -> None:
         client.stream("GET", path) as reply,
     ):
         save(reply, write, bars)
-    if output:
-        say(f"Wrote {output}")

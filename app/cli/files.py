@@ -17,13 +17,14 @@ from rich.filesize import decimal
 from rich.progress import Progress
 
 from app.cli.failure import Exit, Failure
-from app.cli.terminal import harmless_lines
+from app.cli.terminal import harmless_lines, say
 from app.formats.media import MEDIA_TYPES, format_for_filename
 from app.formats.payload import Format
 
 Write: TypeAlias = Callable[[bytes], object]
 
 _CHUNK_BYTES = 1 << 20
+_STANDARD_OUTPUT = ("-", "/dev/stdout")
 _CONTENT_TYPES = {format: media_type for media_type, format in MEDIA_TYPES.items()}
 
 
@@ -66,7 +67,7 @@ def _chunks(file: BinaryIO, name: str, size: int | None, bars: Progress) -> Iter
 @contextmanager
 def writing(name: str | None, bars: Progress) -> Iterator[Write]:
     """Writes to `name`, which changes only if the block succeeds; or to standard output."""
-    if name is None or name == "-":
+    if name is None or name in _STANDARD_OUTPUT:
         with _blaming("write", "standard output"):
             yield _to_terminal(bars) if sys.stdout.isatty() else sys.stdout.buffer.write
             sys.stdout.flush()
@@ -89,6 +90,8 @@ def writing(name: str | None, bars: Progress) -> Iterator[Write]:
             partial.replace(path)
         finally:
             partial.unlink(missing_ok=True)
+    bars.stop()
+    say(f"Wrote {name}")
 
 
 def save(reply: httpx.Response, write: Write, bars: Progress) -> None:

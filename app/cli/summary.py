@@ -127,7 +127,7 @@ def _coefficients(card: Json) -> None:
         [(terms[at], *(_figure(values[at]) for _, values in columns)) for at in shown],
     )
     if len(shown) < len(terms):
-        print(f"These are the largest of {len(terms):,} terms; --json gives all.")
+        print(f"These are the largest of {len(terms):,} coefficients; --json gives all.")
     if len(rows) > _MAX_COLUMNS:
         print(f"These are the first of {len(rows):,} classes; --json gives all.")
 

@@ -43,7 +43,12 @@ class Shell:
         """The process, and a function that reads its screen up to some text, or to the end."""
         ours, theirs = pty.openpty()
         process = subprocess.Popen(
-            [LOGITD, *words], cwd=self.folder, env=self.env, stdout=theirs, stderr=theirs
+            [LOGITD, *words],
+            cwd=self.folder,
+            env=self.env,
+            stdin=subprocess.PIPE,
+            stdout=theirs,
+            stderr=theirs,
         )
         os.close(theirs)
 
@@ -61,6 +66,7 @@ class Shell:
         finally:
             process.kill()
             process.wait()
+            process.stdin.close()
             os.close(ours)
 
 

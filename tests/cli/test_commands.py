@@ -80,6 +80,18 @@ def test_ctrl_c_cancels_the_job(logitd, client):
     assert client.get(f"/jobs/{job_id}").json()["status"] == "cancelled"
 
 
+def test_ctrl_c_in_a_pipeline_trains_nothing_on_the_rows_so_far(logitd, client):
+    words = ("train", "-", "--target", "admitted", "--name", "cli-cut")
+    with logitd.on_terminal(*words) as (process, read):
+        read(until=b"uploading")
+        process.stdin.write((logitd.folder / "exams.csv").read_bytes())
+        process.send_signal(signal.SIGINT)
+        process.stdin.close()
+        assert "no model was saved" in read()
+        assert process.wait() == 130
+    assert client.get("/models/cli-cut").status_code == 404
+
+
 def test_users_text_cannot_command_the_terminal(logitd):
     evil = "\x1b]0;title\x07\x9b2J[red]"
     rows = "".join(f"{n % 5},1,{evil}{n % 2}\n" for n in range(20))

@@ -75,13 +75,20 @@ def test_an_output_file_changes_only_on_success(logitd, churn):
     assert set(logitd.folder.iterdir()) == before
 
 
-def test_keys_and_a_refusal_that_comes_before_the_upload_ends(logitd):
+def test_a_service_with_keys_that_refuses_before_the_upload_ends(logitd):
     (logitd.folder / "large.csv").write_bytes(b"1,0\n" * 8_000_000)
     with running(api_keys="a-key-for-this-test", max_train_bytes=1000) as service:
         words = ("train", "large.csv", "--target", "x2", "--url", service.url)
         assert "LOGITD_API_KEY" in logitd(*words, status=4).stderr
         refused = logitd(*words, status=1, LOGITD_API_KEY="a-key-for-this-test")
         assert "LOGITD_MAX_TRAIN_BYTES" in refused.stderr
+
+        service.client.headers["authorization"] = "Bearer a-key-for-this-test"
+        document = {"classes": [0, 1], "features": ["a"], "coefficients": [[0, 1]]}
+        card = service.client.post("/models", json=document).json()
+        page = service.client.get(card["links"]["report"]).text
+        assert "Authorization: Bearer $LOGITD_API_KEY" in page
+        assert "a-key-for-this-test" not in page
 
 
 def test_serve_names_a_bad_setting_and_flags_override_variables(logitd):

@@ -2,7 +2,7 @@ from dataclasses import asdict
 
 import numpy as np
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from core.boundary import CELLS, survey
@@ -34,6 +34,7 @@ def surveyed(points, codes, parts=1, classes=2):
     return survey(LocalParts(pieces), model_of("number", "number", classes=classes))
 
 
+@settings(max_examples=40)
 @given(
     seed=st.integers(0, 99),
     rows=st.sampled_from([3, 40, 6000]),

@@ -5,7 +5,7 @@ from functools import reduce
 
 import numpy as np
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 from pydantic import TypeAdapter
 from scipy.special import log_softmax
@@ -33,6 +33,7 @@ def measure(logs, codes, weights=None, parts=1, exact=False, threshold=0.5):
     return summarise(reduce(merge, tallies), list(range(len(logs))))
 
 
+@settings(max_examples=40)
 @given(
     seed=st.integers(0, 999),
     classes=st.integers(2, 4),

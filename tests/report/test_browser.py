@@ -82,9 +82,9 @@ def test_train_can_be_tried_in_the_docs_as_it_stands(page, service):
     page.goto(service.url)
     operation = page.locator(".opblock", has=page.locator("[data-path='/train']"))
     operation.locator(".opblock-summary-control").click()
-    operation.get_by_role("button", name="Try it out").click()
+    operation.locator(".try-out__btn").click()
     with page.expect_response(lambda reply: "/train" in reply.url) as sent:
-        operation.get_by_role("button", name="Execute").click()
+        operation.locator(".execute").click()
     assert sent.value.status == 201, sent.value.text()
     model_id = json.loads(sent.value.text())["model_id"]
     expect(operation.locator(".live-responses-table")).to_contain_text(model_id)

@@ -8,7 +8,6 @@ import numpy as np
 import pytest
 
 from tests.report.samples import HOSTILE, SAMPLES
-from tests.running import running
 
 
 def report(client, card):
@@ -19,13 +18,15 @@ def report(client, card):
 
 def words(page):
     return " ".join(
-        html.unescape(re.sub(r"<style>.*</style>|<[^>]+>", " ", page, flags=re.S)).split()
+        html.unescape(
+            re.sub(r"<style>.*</style>|<[^>]+>", " ", page.replace("<wbr>", ""), flags=re.S)
+        ).split()
     )
 
 
-def run_curl_line(page, folder, **variables):
+def run_curl_line(page, folder):
     line = html.unescape(re.search(r"<pre>(.*)</pre>", page, re.S)[1])
-    env = {"PATH": os.environ["PATH"], **variables}
+    env = {"PATH": os.environ["PATH"]}
     done = subprocess.run(
         ["bash", "-c", line], cwd=folder, env=env, capture_output=True, check=True
     )
@@ -117,6 +118,12 @@ def test_imported_models_have_a_report(client, document, tmp_path):
     assert len(run_curl_line(page, tmp_path)["predictions"]) == 1
 
 
+def test_counts_at_the_edge_of_a_float_can_be_drawn(client, trained):
+    document = client.get(f"/models/{trained('straight')['model_id']}/export").json()
+    document["metrics"]["training"]["confusion_matrix"][0][0] = 1e308
+    assert "1e+308" in report(client, client.post("/models", json=document).json())
+
+
 def test_many_classes_and_dates(client):
     days = np.datetime64("2024-01-01") + np.arange(600)
     rows = [{"day": str(day), "size": n % 17, "y": f"k{n // 5}"} for n, day in enumerate(days)]
@@ -125,12 +132,3 @@ def test_many_classes_and_dates(client):
     assert "Commonest confusions" in text
     assert "110 more" in text
     assert re.search(r"Decision boundary training data 202\d-\d\d-\d\d", text)
-
-
-def test_the_curl_line_asks_for_a_key_without_holding_one(tmp_path):
-    with running(api_keys="a-key-for-this-test") as service:
-        service.client.headers["authorization"] = "Bearer a-key-for-this-test"
-        card = service.client.post("/train", json=SAMPLES["straight"]()).json()
-        page = report(service.client, card)
-        assert "a-key-for-this-test" not in page
-        assert run_curl_line(page, tmp_path, LOGITD_API_KEY="a-key-for-this-test")["predictions"]

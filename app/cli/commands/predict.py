@@ -9,7 +9,6 @@ from app.cli.bars import progress_bars
 from app.cli.client import Client
 from app.cli.failure import Exit, Failure
 from app.cli.files import reading, save, writing
-from app.cli.terminal import say
 
 
 def run(arguments: Namespace) -> None:
@@ -17,9 +16,11 @@ def run(arguments: Namespace) -> None:
     with suppress(OSError):
         if output and Path(output).is_file() and Path(output).samefile(arguments.file):
             raise Failure(Exit.USAGE, f"writing {output} would destroy the input; name another")
-    as_json = arguments.json or str(output).lower().endswith(".json")
-    accept = {"accept": "application/json" if as_json else "text/csv"}
     options = [("model_id", arguments.model), *query(arguments)]
+    ending = Path(output or "").suffix.lower()
+    explains = ("explain", "true") in options and ending != ".csv"
+    as_json = arguments.json or ending == ".json" or explains
+    accept = {"accept": "application/json" if as_json else "text/csv"}
     with (
         Client(arguments.url) as client,
         progress_bars() as bars,
@@ -28,5 +29,3 @@ def run(arguments: Namespace) -> None:
         client.stream("POST", "/predict", options, upload, accept) as reply,
     ):
         save(reply, write, bars)
-    if output:
-        say(f"Wrote {output}")
