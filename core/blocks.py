@@ -15,7 +15,7 @@ from core.loss import Loss, Softmax
 
 
 class Block(NamedTuple):
-    """`weights` is None for all 1, (rows,), or (classifiers × rows) to fit several folds at once."""
+    """`weights` is None for all 1, (rows,), or (classifiers × rows) for several folds at once."""
 
     design: Design
     labels: Integers

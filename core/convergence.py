@@ -22,6 +22,9 @@ TOLERANCE = 5e-8
 # A gain this small, relative to J, is all but lost in rounding.
 NEGLIGIBLE = 1e-12
 _TRUSTED_REACH = 0.5
+# What conjugate gradients leave unsolved is counted this many times over, in case it lies along
+# a direction much flatter than the scaling supposes.
+_HIDDEN = 500
 
 
 class Verdict(NamedTuple):
@@ -70,17 +73,28 @@ def classifies_perfectly(objective: Objective, point: Point) -> bool:
     return not objective.bounded and point.cost * objective.total_weight < objective.lightest / 4
 
 
+def margin(objective: Objective) -> float:
+    """How far below its aim a solver should get, for the test to pass at the first attempt."""
+    if objective.sample and _sample_can_judge(objective):
+        return objective.sample.inflation
+    return 2 if objective.effort.exact <= _budget(objective) else _HIDDEN / 5
+
+
+def _sample_can_judge(objective: Objective) -> bool:
+    estimate = objective.estimate
+    return estimate is not None and objective.passes(estimate, "exact") <= _budget(objective)
+
+
 def _judge_by_sample(
     objective: Objective, point: Point, aim: float, known: Curvature | None, face: Mask | None
 ) -> Verdict:
     """Some of the rows have less curvature than all of them, so a pass by them is a pass."""
-    if objective.sample and (estimate := objective.estimate) and aim > NEGLIGIBLE:
-        passes = estimate.effort.exact * estimate.effort.pass_time / objective.effort.pass_time
-        if passes <= _budget(objective):
-            weight = objective.total_weight * objective.sample.inflation
-            verdict = by_newton_step(replace(estimate, total_weight=weight), point, aim, None, face)
-            if verdict.within(min(aim, TOLERANCE), point):
-                return verdict._replace(exact=False)
+    sample, estimate = objective.sample, objective.estimate
+    if sample and estimate and aim > NEGLIGIBLE and _sample_can_judge(objective):
+        part = replace(estimate, total_weight=objective.total_weight * sample.inflation)
+        verdict = by_newton_step(part, point, aim, None, face, budget=inf)
+        if verdict.within(min(aim, TOLERANCE), point):
+            return verdict._replace(exact=False)
     return by_newton_step(objective, point, aim, known, face)
 
 
@@ -100,7 +114,7 @@ def by_newton_step(
     if exact:
         precise = aim <= NEGLIGIBLE
         scaling = curvature.factored(objective, theta, joint=True, precise=precise, face=face)
-        step, margin = -scaling.solve(gradient), 1.0
+        step, unsolved = -scaling.solve(gradient), 0.0
     else:
         if face is not None:
             scaling = curvature.diagonal(objective, theta).on(face)
@@ -108,9 +122,9 @@ def by_newton_step(
             scaling = curvature.refreshed(known, objective, theta)
         else:
             scaling = curvature.affordable(objective, theta, _budget(objective))
-        step, margin = _conjugate_gradients(objective, point, scaling)
+        step, unsolved = _conjugate_gradients(objective, point, scaling, aim)
     gain = -0.5 * float(np.vdot(gradient, step))
-    gap = inf if margin == inf else margin * abs(gain)
+    gap = abs(gain) + unsolved
     if objective.penalised and curvature.is_symmetric(objective):
         gap += 0.5 * len(theta) * float(objective.l2 @ np.square(theta.mean(axis=0)))
 
@@ -131,17 +145,17 @@ def _budget(objective: Objective) -> float:
 
 
 def _conjugate_gradients(
-    objective: Objective, point: Point, scaling: Curvature
+    objective: Objective, point: Point, scaling: Curvature, aim: float
 ) -> tuple[Floats, float]:
-    """The Newton step from Hessian products, and a factor that covers what is left unsolved."""
+    """The Newton step from Hessian products, and how much gain it may have left unfound."""
     step = np.zeros_like(point.theta)
     residual = -point.gradient
     direction = scaling.solve(residual)
     size = float(np.vdot(residual, direction))
-    enough = size * (3e-3 if objective.bounded else 1e-8)
+    enough = size * (1e-3 if objective.bounded else 1e-8)
     for _ in range(500):
         if size <= enough:
-            return step, 4.0
+            return step, _HIDDEN * abs(size) / 2
         product = objective.hessian_times(point.theta, direction)
         bend = float(np.vdot(direction, product))
         if not bend > 0:
@@ -151,4 +165,7 @@ def _conjugate_gradients(
         scaled = scaling.solve(residual)
         size, before = float(np.vdot(residual, scaled)), size
         direction = scaled + size / before * direction
+        if objective.bounded:
+            room = 2 * min(aim, TOLERANCE) * point.cost + float(np.vdot(point.gradient, step))
+            enough = max(enough, room / _HIDDEN)
     return step, inf

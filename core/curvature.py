@@ -76,7 +76,7 @@ def factored(
 ) -> Factored:
     """Single precision is tried on large problems, and kept if the result is well conditioned."""
     joint = joint and objective.loss.coupled
-    rough = not (precise or joint) and objective.effort.pass_time > 2e5
+    rough = not (precise or joint) and objective.effort.favours_single_precision
     hessians = objective.hessians(theta, joint=joint, rough=rough)
     symmetric = is_symmetric(objective)
     if joint and symmetric:
@@ -106,7 +106,7 @@ def refreshed(known: Curvature, objective: Objective, theta: Floats) -> Curvatur
 def affordable(objective: Objective, theta: Floats, passes: float) -> Curvature:
     """The best curvature to be had for about so many passes, from the sample if there is one."""
     source = objective.estimate or objective
-    if source.effort.separate * source.effort.pass_time <= passes * objective.effort.pass_time:
+    if objective.passes(source, "separate") <= passes:
         return factored(source, theta)
     return diagonal(objective, theta)
 

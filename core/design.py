@@ -11,6 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from core.arrays import Csr, Floats, Integers
+from core.views import same_pattern, sparse_rows, transposed
 
 
 class Sparse:
@@ -29,18 +30,19 @@ class Sparse:
         return (self._transposed @ values.T).T  # type: ignore[no-any-return]
 
     def squares(self, weights: Floats) -> Floats:
-        squared = _like(self._transposed, np.square(self.matrix.data), self._transposed.shape)
+        squared = same_pattern(self._transposed, np.square(self.matrix.data))
         return (squared @ weights.T).T  # type: ignore[no-any-return]
 
     def add_gram(self, weights: Floats, out: Floats) -> None:
         data = self.matrix.data * np.repeat(weights, np.diff(self.matrix.indptr))
-        out += (self._transposed.tocsr() @ _like(self.matrix, data, self.matrix.shape)).toarray()
+        out += (self._transposed.tocsr() @ same_pattern(self.matrix, data)).toarray()
+
+    def take(self, rows: slice) -> "Sparse":
+        return Sparse(sparse_rows(self.matrix, rows))
 
     @cached_property
     def _transposed(self) -> Any:
-        from scipy.sparse import csc_array
-
-        return _like(self.matrix, self.matrix.data, self.matrix.shape[::-1], csc_array)
+        return transposed(self.matrix)
 
 
 class Codes(Sparse):
@@ -55,7 +57,7 @@ class Codes(Sparse):
         self.width = starts[-1]
 
     @cached_property
-    def matrix(self) -> Csr:  # type: ignore[override]
+    def matrix(self) -> Csr:
         """The codes themselves, read as the column indices of compressed rows."""
         from scipy.sparse import csr_array
 
@@ -68,6 +70,9 @@ class Codes(Sparse):
 
     def squares(self, weights: Floats) -> Floats:
         return self.transposed_times(weights)
+
+    def take(self, rows: slice) -> "Codes":
+        return Codes(self.slots[rows], self.starts)
 
     def add_gram(self, weights: Floats, out: Floats) -> None:
         spans = [slice(*self.starts[c : c + 2]) for c in range(len(self.starts) - 1)]
@@ -93,11 +98,11 @@ class Design:
         """X·v."""
         split = self.dense.shape[1] + 1
         if self.rest is None:
-            scores = vectors[:, 1:] @ self.dense.T
+            scores = self._dense_times(vectors[:, 1:])
         else:
             scores = np.ascontiguousarray(self.rest.times(vectors[:, split:]))
             if split > 1:
-                scores += vectors[:, 1:split] @ self.dense.T
+                scores += self._dense_times(vectors[:, 1:split])
         scores += vectors[:, :1]
         return scores
 
@@ -127,13 +132,14 @@ class Design:
     def add_grams(self, weights: Floats, out: Floats, *, rough: bool = False) -> None:
         """Add XᵀWX to `out[k]` for each row k of `weights`; `rough` allows single precision."""
         rows, split = len(self.dense), self.dense.shape[1] + 1
-        precision = np.float32 if rough and self.rest is None else np.float64
+        precision = np.float32 if rough else np.float64
         by_column = self.dense.strides[0] == self.dense.itemsize
-        scaled: NDArray[Any] = np.empty((rows, split), precision, order="F" if by_column else "C")
+        columns: NDArray[Any] = np.empty((rows, split), precision, order="F" if by_column else "C")
+        columns[:, 0], columns[:, 1:] = 1, self.dense
+        scaled = columns if len(weights) == 1 else np.empty_like(columns)
         for row_weights, gram in zip(weights, out, strict=True):
-            root = np.sqrt(row_weights)[:, None]
-            scaled[:, :1] = root
-            np.multiply(self.dense, root, out=scaled[:, 1:], casting="same_kind")
+            root = np.sqrt(row_weights, dtype=precision)[:, None]
+            np.multiply(columns, root, out=scaled)
             gram[:split, :split] += scaled.T @ scaled
             if self.rest is not None:
                 scaled *= root
@@ -151,9 +157,11 @@ class Design:
             return Design(dense)
         return Design(dense, Sparse(self.rest.matrix[:, later]))
 
+    def take(self, rows: slice) -> "Design":
+        return Design(self.dense[rows], self.rest and self.rest.take(rows))
 
-def _like(matrix: Any, data: Floats, shape: tuple[int, int], kind: Any = None) -> Any:
-    """A compressed matrix on the same index arrays, which SciPy's constructors may copy."""
-    result = (kind or type(matrix))(shape)
-    result.data, result.indices, result.indptr = data, matrix.indices, matrix.indptr
-    return result
+    def _dense_times(self, vectors: Floats) -> Floats:
+        if len(vectors) == 1 or not self.dense.flags.c_contiguous:
+            return vectors @ self.dense.T
+        # BLAS has a quicker kernel for small products when neither side is transposed.
+        return (self.dense @ vectors.T.copy()).T.copy()

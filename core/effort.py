@@ -28,10 +28,12 @@ class Effort:
         row = dense * (0.25 + 0.05 * outputs) + stored * (1 + 0.7 * outputs) + 5 * outputs
         self.pass_time = rows * row + 20 * width * outputs + 50_000
 
+        self.favours_single_precision = not stored and rows * dense > 200_000
+
         share = min(1.0, 1.5 * terms / width)
         dense, stored = int(dense * share), stored * share
         row = dense * (0.008 * dense + 0.7 + 0.5 * stored) + stored**2 * (5 if sparse else 1.5) + 5
-        gram = rows * row + 6 * terms**2 + 8_000
+        gram = rows * row + 10 * terms**2 + 8_000
         separate = self.pass_time / 2 + outputs * (gram + 0.008 * terms**3)
         fits = terms <= _MOST_TERMS and outputs * terms**2 <= _MOST_CELLS
         self.separate = self.exact = separate / self.pass_time if fits else inf

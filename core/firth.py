@@ -1,6 +1,6 @@
 """Firth's bias-reduced objective: J less half the log-determinant of the information, over m."""
 
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, fields, replace
 from functools import cached_property, partial
 from math import inf
 from operator import add
@@ -20,8 +20,8 @@ class FirthObjective(Objective):
 
     @classmethod
     def of(cls, objective: Objective) -> "FirthObjective":
-        values = {field.name: getattr(objective, field.name) for field in fields(objective)}
-        return cls(**values | {"sample": None})
+        whole = replace(objective, sample=None)
+        return cls(*(getattr(whole, field.name) for field in fields(whole)))
 
     @property
     def bounded(self) -> bool:

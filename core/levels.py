@@ -1,6 +1,7 @@
 """The levels of a category, and how a cell finds its own."""
 
 import re
+import unicodedata
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -59,8 +60,8 @@ class Levels:
 
 
 def spelling_key(text: str) -> str:
-    """What spellings share when they differ only in case or outer spaces."""
-    return text.strip().casefold()
+    """What spellings share when they differ only in case, outer spaces or Unicode composition."""
+    return unicodedata.normalize("NFC", text.strip().casefold())
 
 
 def value_key(text: str) -> str:

@@ -24,7 +24,7 @@ def sigmoid(scores: Floats) -> Floats:
 
 
 def log_sigmoid(scores: Floats) -> Floats:
-    return np.minimum(scores, 0.0) - np.log1p(np.exp(-np.abs(scores)))  # type: ignore[no-any-return]
+    return np.minimum(scores, 0.0) - np.log1p(np.exp(-np.abs(scores)))
 
 
 def log_softmax(scores: Floats) -> Floats:
@@ -48,7 +48,7 @@ class Logistic:
         """1 - 2y for each classifier, so that the loss is log(1 + exp(target × score))."""
         if self.classes == 2:
             return 1.0 - 2.0 * labels[None]
-        return 1 - 2 * (labels == np.arange(self.classes)[:, None]).view(np.int8)
+        return np.where(labels == np.arange(self.classes)[:, None], np.int8(-1), np.int8(1))
 
     def losses(self, scores: Floats, targets: NDArray[Any]) -> tuple[Floats, Floats]:
         """The losses and their slopes, h - y. Overwrites `scores`."""
@@ -65,7 +65,7 @@ class Logistic:
         """The second derivatives, h(1 - h)."""
         odds = np.exp(-np.abs(scores))
         odds /= np.square(odds + 1.0)
-        return odds  # type: ignore[no-any-return]
+        return odds
 
     def bend(self, scores: Floats, moves: Floats) -> Floats:
         """How the slopes change as the scores move."""
@@ -73,13 +73,13 @@ class Logistic:
 
     def reach(self, scores: Floats, moves: Floats) -> Floats:
         """How far the log-odds move, where the loss has any curvature left."""
-        return np.abs(moves) * (np.abs(scores) < _LARGEST_EXPONENT)  # type: ignore[no-any-return]
+        return np.abs(moves) * (np.abs(scores) < _LARGEST_EXPONENT)
 
     def null_intercepts(self, shares: Floats) -> Floats:
         """The best intercepts when there are no features."""
         if self.classes == 2:
             return np.log(shares[1:] / shares[0])  # type: ignore[no-any-return]
-        return np.log(shares / np.maximum(1 - shares, 1e-300))  # type: ignore[no-any-return]
+        return np.log(shares / np.maximum(1 - shares, 1e-300))
 
     def null_cost(self, shares: Floats) -> float:
         others = np.maximum(1 - shares, 1e-300)

@@ -9,7 +9,7 @@ and each column's unit.
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from operator import add
-from typing import NamedTuple, Self
+from typing import Literal, NamedTuple, Self
 
 import numpy as np
 
@@ -67,7 +67,7 @@ class Objective:
 
     @cached_property
     def effort(self) -> Effort:
-        return Effort(self.shape, *self.null.shape, self.loss.coupled)
+        return Effort(self.shape, len(self.null), len(self.l2), self.loss.coupled)
 
     def evaluate(self, theta: Floats) -> Point:
         sums = partial(blocks.cost_and_gradient, self.loss, self.widen(theta))
@@ -84,7 +84,7 @@ class Objective:
     def mean_loss(self, theta: Floats) -> float:
         """J without its penalties."""
         sums = partial(blocks.cost, self.loss, self.widen(theta))
-        return self.shards.reduce(sums, add) / self.total_weight
+        return self.shards.reduce(sums, float.__add__) / self.total_weight
 
     def hessian_times(self, theta: Floats, vector: Floats) -> Floats:
         sums = partial(blocks.hessian_times, self.loss, self.widen(theta), self.widen(vector))
@@ -97,7 +97,7 @@ class Objective:
         return first, diagonal + self.l2
 
     def hessians(self, theta: Floats, *, joint: bool = False, rough: bool = False) -> Floats:
-        """A stack of matrices: one a classifier or, if `joint` and they are coupled, one for all."""
+        """A matrix a classifier or, if `joint` and they are coupled, a stack of one for all."""
         joint = joint and self.loss.coupled
         outputs, terms = theta.shape
         # Picking columns copies them, which pays only if it leaves most of them behind.
@@ -135,6 +135,11 @@ class Objective:
             return None
         shape = self.shape._replace(rows=self.sample.rows)
         return replace(self, shards=self.sample.shards, shape=shape, sample=None)
+
+    def passes(self, other: "Objective", hessian: Literal["separate", "exact"]) -> float:
+        """What another objective's Hessian costs, in passes over this one's data."""
+        passes: float = getattr(other.effort, hessian)
+        return passes * other.effort.pass_time / self.effort.pass_time
 
     def widen(self, theta: Floats) -> Floats:
         """θ over all the design's columns."""

@@ -34,10 +34,10 @@ class LocalParts(Generic[T]):
     def __init__(self, pieces: Sequence[T]) -> None:
         self.pieces = pieces
 
-    def map(self, function: Callable[[T], R]) -> "LocalParts[R]":
+    def map(self, function: Callable[[T], R]) -> Parts[R]:
         return LocalParts(list(self._run(function)))
 
-    def map_with(self, function: Callable[[T, V], R], values: Sequence[V]) -> "LocalParts[R]":
+    def map_with(self, function: Callable[[T, V], R], values: Sequence[V]) -> Parts[R]:
         return LocalParts(list(self._run(function, values)))
 
     def reduce(self, function: Callable[[T], R], merge: Callable[[R, R], R]) -> R:

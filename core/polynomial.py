@@ -1,4 +1,4 @@
-"""Products of numeric columns. A monomial is the sorted tuple of its factors: x1²·x2 is (0, 0, 1)."""
+"""Products of numeric columns. A monomial is a sorted tuple of factors: x1²·x2 is (0, 0, 1)."""
 
 from collections import Counter
 from collections.abc import Sequence

@@ -8,6 +8,7 @@ from typing import Literal, NamedTuple
 import numpy as np
 
 from core.arrays import Csr, Floats, Integers
+from core.views import sparse_rows
 
 Kind = Literal["number", "boolean", "date", "category"]
 Label = bool | int | float | str
@@ -83,7 +84,7 @@ class Table:
     def take(self, rows: Integers | slice) -> "Table":
         categories = [Categories(c.codes[rows], c.levels) for c in self.categories]
         if self.sparse and isinstance(rows, slice):
-            numbers = _sparse_rows(self.numbers, rows)
+            numbers = sparse_rows(self.numbers, rows)
         else:
             numbers = self.numbers[rows]
         return Table(self.names, self.kinds, numbers, categories, self.named)
@@ -122,16 +123,7 @@ def categorise(column: Numbers | Categories) -> Categories:
     return Categories(codes, [int(v) if v.is_integer() else v for v in distinct.tolist()])
 
 
-def _sparse_rows(matrix: Csr, rows: slice) -> Csr:
-    """A run of rows that shares the matrix's memory, which SciPy's own slicing would copy."""
-    start, stop, _ = rows.indices(matrix.shape[0])
-    first, last = matrix.indptr[start], matrix.indptr[stop]
-    view = type(matrix)((stop - start, matrix.shape[1]))
-    view.data, view.indices = matrix.data[first:last], matrix.indices[first:last]
-    view.indptr = matrix.indptr[start : stop + 1] - first
-    return view
-
-
 @lru_cache(maxsize=16)
 def _unnamed(width: int) -> tuple[tuple[str, ...], tuple[Kind, ...]]:
-    return tuple(f"x{number}" for number in range(1, width + 1)), ("number",) * width
+    kind: Kind = "number"
+    return tuple(f"x{number}" for number in range(1, width + 1)), (kind,) * width

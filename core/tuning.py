@@ -6,7 +6,7 @@ from functools import partial
 import numpy as np
 
 from core import folds
-from core.arrays import Floats, Integers
+from core.arrays import Integers
 from core.blocks import Shard
 from core.objective import Objective
 from core.options import Strength
@@ -18,6 +18,8 @@ from core.solvers import auto
 LEAST_CLASS_ROWS = 3
 _FOLDS = 5
 _AIM = 1e-6
+# A difference in held-out log-likelihood, over all the rows, that is no evidence either way.
+_SLACK = 0.5
 _RIDGE_RATIO = 10**0.5
 _LASSO_RATIO = 10**0.25
 
@@ -47,7 +49,7 @@ def tune(
         settled = step and value < harmless and losses[-2] - losses[-1] < 1e-5 * best
         if past_the_best or settled:
             break
-    return strengths(_lowest(path, losses))
+    return strengths(_strongest_as_good(path, losses, _SLACK / data.rows))
 
 
 def _split(data: Labelled, whole: Objective, count: int) -> list[tuple[Objective, Objective]]:
@@ -104,11 +106,14 @@ def _path(problem: Problem, *, lasso: bool) -> tuple[list[float], float]:
     return np.geomspace(top, bottom, steps).tolist(), harmless
 
 
-def _lowest(path: list[float], losses: list[float] | Floats) -> float:
-    """The best strength, placed between its neighbours by a parabola."""
-    best = int(np.argmin(losses))
-    if not 0 < best < len(losses) - 1:
-        return path[best]
-    before, at, after = losses[best - 1 : best + 2]
-    shift = 0.5 * (before - after) / (before - 2 * at + after)
-    return float(f"{path[best] * (path[best + 1] / path[best]) ** shift:.3g}")
+def _strongest_as_good(path: list[float], losses: list[float], slack: float) -> float:
+    """The greatest strength whose loss, interpolated along the path, is within `slack` of the best.
+
+    On small data the very lowest loss is often a fluke, which would make a model worse than none.
+    """
+    bar = min(losses) + slack
+    first = next(step for step, loss in enumerate(losses) if loss <= bar)
+    if first == 0:
+        return float(f"{path[0]:.3g}")
+    share = (losses[first - 1] - bar) / (losses[first - 1] - losses[first])
+    return float(f"{path[first - 1] * (path[first] / path[first - 1]) ** share:.3g}")

@@ -1,4 +1,4 @@
-"""The centre and scale that each numeric column is fitted in, and the unit that it is penalised in."""
+"""The centre and scale that each numeric column is fitted in, and the unit of its penalty."""
 
 from dataclasses import replace
 
@@ -52,7 +52,8 @@ def _standard_units(
     data: Labelled, columns: Columns, mean: Floats, deviation: Floats
 ) -> tuple[Floats, Floats]:
     """The mean and deviation; for a two-valued column, the lower value and the difference."""
-    low, high = data.pieces.reduce(_extremes, np.fmin)[:, columns.stored[columns.encoding.numeric]]
+    ends = data.pieces.reduce(_extremes, moments.merge_extremes)
+    low, high = ends[:, columns.stored[columns.encoding.numeric]]
     high = -high
     # A variance reaches (mean - low)(high - mean) only if every value is at one end or the other.
     slack = 1e-9 + 1e-15 * np.abs(mean) / np.minimum(mean - low, high - mean)

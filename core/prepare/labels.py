@@ -230,7 +230,7 @@ def commonest_spellings(rows: dict[str, int]) -> dict[str, str]:
         trimmed[text.strip()] += count
     best: dict[str, str] = {}
     for text, count in trimmed.items():
-        rival = best.setdefault(key := text.casefold(), text)
+        rival = best.setdefault(key := spelling_key(text), text)
         if (-count, text) < (-trimmed[rival], rival):
             best[key] = text
     return {text: best[spelling_key(text)] for text in rows}

@@ -58,7 +58,7 @@ def merge(a: Moments, b: Moments) -> Moments:
 
 
 def extremes(numbers: Floats | Csr) -> Floats:
-    """Each column's least value, and minus its greatest: pieces merge with `np.fmin`."""
+    """Each column's least value, and minus its greatest."""
     if isinstance(numbers, np.ndarray):
         low = np.fmin.reduce(numbers, axis=0, initial=np.inf)
         return np.array([low, -np.fmax.reduce(numbers, axis=0, initial=-np.inf)])
@@ -66,6 +66,10 @@ def extremes(numbers: Floats | Csr) -> Floats:
         return np.full((2, numbers.shape[1]), np.inf)
     by_column = numbers.tocsc()
     return np.array([by_column.min(0).toarray().ravel(), -by_column.max(0).toarray().ravel()])
+
+
+def merge_extremes(a: Floats, b: Floats) -> Floats:
+    return np.fmin(a, b)
 
 
 def _dense_sums(numbers: Floats, weights: Floats | None) -> tuple[Floats | float, Floats, Floats]:

@@ -17,10 +17,14 @@ from core.table import Categories, Examples
 
 _CELLS_WORTH_A_THREAD = 400_000
 _CELLS_A_PIECE = 6_000_000
-_BLOCK_CELLS = 1 << 19
+# Rows are encoded in slabs large enough for huge pages, which are far quicker to allocate.
+_SLAB_CELLS = 1 << 23
+_BLOCK_CELLS = 1 << 18
+_ALL = slice(None)
 
 _SAMPLE_SHARE = 1 / 32
-_SAMPLE_ROWS_A_TERM = 40
+_SAMPLE_ROWS_A_TERM = 100
+_LEAST_ROWS_A_TERM = 20
 _SAMPLE_ROWS = 4_000
 
 
@@ -32,7 +36,7 @@ def split(examples: Examples) -> Parts[Examples]:
     if cells < _CELLS_WORTH_A_THREAD or len(lengths) > 1:
         return LocalParts([examples])
     count = min(2 * -(-cells // (2 * _CELLS_A_PIECE)), 32)
-    runs = (slice(table.rows * i // count, table.rows * (i + 1) // count) for i in range(count))
+    runs = _runs(table.rows, -(-table.rows // count))
     return LocalParts(
         [
             Examples(
@@ -54,29 +58,42 @@ def shape_of(data: Labelled, encoding: Encoding) -> Shape:
 
 @np.errstate(over="ignore", invalid="ignore")
 def encode(encoding: Encoding, loss: Loss, shape: Shape, piece: Piece) -> Shard:
-    rows = len(piece.labels)
     # A block should fit the cache, yet be tall enough to repay its results, which are as wide
     # as the design.
-    tallest = _BLOCK_CELLS // (shape.dense + 4 * loss.outputs + 4)
-    tallest = max(tallest, (50 if shape.stored else 4) * shape.width)
-    count = -(-rows // tallest)
+    cells = shape.dense + 3 * loss.outputs + 4
+    tallest = max(_BLOCK_CELLS // cells, (50 if shape.stored else 4) * shape.width)
     blocks = []
-    for index in range(count):
-        run = slice(rows * index // count, rows * (index + 1) // count)
-        table, labels, weights = piece if count == 1 else piece.take(run)
+    for slab in _runs(len(piece.labels), max(_SLAB_CELLS // cells, tallest)):
+        table, labels, weights = piece if slab is _ALL else piece.take(slab)
         design = encoding.encode(table, training=True).design
         if encoding.degree > 1 and not np.abs(design.dense).max(initial=0) < 1e140:
             raise DataError(
                 "not_finite", "the columns' products overflow; lower degree, or set standardize"
             )
-        blocks.append(Block(design, labels, loss.targets(labels), weights))
+        blocks += [
+            Block(
+                design if run is _ALL else design.take(run),
+                labels[run],
+                loss.targets(labels[run]),
+                None if weights is None else weights[run],
+            )
+            for run in _runs(len(labels), tallest)
+        ]
     return blocks
+
+
+def _runs(rows: int, most: int) -> list[slice]:
+    count = -(-rows // most)
+    if count == 1:
+        return [_ALL]
+    return [slice(rows * index // count, rows * (index + 1) // count) for index in range(count)]
 
 
 def draw_sample(data: Labelled, encoding: Encoding, loss: Loss, shape: Shape) -> Sample | None:
     """A share of the rows, with rare classes kept whole; None if the data is too small to gain."""
     size = max(_SAMPLE_SHARE * shape.rows, _SAMPLE_ROWS_A_TERM * shape.width, _SAMPLE_ROWS)
-    if 3 * size > shape.rows:
+    size = min(size, shape.rows / 4)
+    if size < max(_LEAST_ROWS_A_TERM * shape.width, _SAMPLE_ROWS):
         return None
     counts = data.counts.sum(axis=0)
     rates = np.clip(size / (2 * len(counts) * counts), size / shape.rows, 1)

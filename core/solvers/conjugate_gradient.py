@@ -9,6 +9,8 @@ from core.objective import Point
 
 class ConjugateGradient:
     flatness = 0.1
+    _last: tuple[Floats, float, Floats] | None
+    _rate: float
 
     def __init__(self) -> None:
         self.forget()
@@ -29,5 +31,5 @@ class ConjugateGradient:
         self._rate *= length
 
     def forget(self) -> None:
-        self._last: tuple[Floats, float, Floats] | None = None
+        self._last = None
         self._rate = 1.0

@@ -12,7 +12,7 @@ import numpy as np
 from core import curvature
 from core.arrays import Floats
 from core.convergence import NEGLIGIBLE, judge
-from core.curvature import Curvature
+from core.curvature import Curvature, Factored
 from core.objective import Objective, Point
 from core.solvers.line_search import search
 from core.solvers.run import Run, Solution
@@ -60,9 +60,7 @@ def descend(
     use_verdicts: bool,
 ) -> Solution:
     """With `use_verdicts`, the Newton step of a convergence test is taken rather than wasted."""
-    # Leave room for the test's safety margins, so that it seldom has to be run twice.
-    margin = objective.sample.inflation if objective.sample else 5
-    bar = run.aim / margin if run.certify and run.aim > NEGLIGIBLE else run.aim
+    bar = run.bar(objective)
     floor = 0 if objective.bounded else NEGLIGIBLE * objective.null_cost
     stuck = False
     while not run.over(objective, point):
@@ -91,5 +89,6 @@ def descend(
         run.record(point.cost)
         if (fresh := rescale(point, gain)) is not None:
             scaling = fresh
-            method.forget()
+            if isinstance(fresh, Factored) or not use_verdicts:
+                method.forget()
     return run.finish(objective, point)

@@ -14,7 +14,7 @@ ROUNDING = 1e-14
 def search(
     objective: Objective, start: Point, direction: Floats, flatness: float = 0.9
 ) -> tuple[Point, float] | None:
-    """A lower point whose slope is within `flatness` of the start's, and its step; 1 comes first."""
+    """A lower point whose slope is within `flatness` of the start's, and its step length."""
     descent = float(np.vdot(start.gradient, direction))
     if not -inf < descent < 0:
         return None

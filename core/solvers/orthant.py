@@ -19,7 +19,7 @@ _RESCALE_EVERY = 10
 def resume(objective: Objective, l1: Floats, point: Point, run: Run) -> Solution:
     updates: deque[tuple[Floats, Floats]] = deque(maxlen=_MEMORY)
     scaling = curvature.diagonal(objective, point.theta)
-    bar = run.aim / 20 if run.certify else run.aim
+    bar = run.bar(objective)
     while not run.over(objective, point):
         gradient, face = steepest(l1, point)
         method = QuasiNewton(_MEMORY)

@@ -1,5 +1,7 @@
 """Proximal Newton for the l1 penalty: minimise J's quadratic model exactly, on a working set."""
 
+from typing import NamedTuple
+
 import numpy as np
 from scipy.linalg import lapack
 
@@ -13,26 +15,48 @@ from core.solvers.run import Run, Solution
 
 # Past this many passes for the working set's Hessian, a method that needs none is quicker.
 _BUDGET = 150
+# A Hessian over all the terms outlasts one over a working set, so it is worth a few passes.
+_CHEAP = 5
+_GOOD_PROGRESS = 0.2
+
+
+class _Model(NamedTuple):
+    """Hessians over some terms, and the cost at which they were taken."""
+
+    terms: Integers
+    hessians: Floats
+    cost: float
+
+    def minimum(self, l1: Floats, point: Point) -> Floats:
+        starts = point.theta[:, self.terms]
+        sides = (
+            point.gradient[:, self.terms],
+            starts,
+            np.broadcast_to(l1[self.terms], starts.shape),
+        )
+        systems = zip(
+            self.hessians, *(s.reshape(len(self.hessians), -1) for s in sides), strict=True
+        )
+        target = point.theta.copy()
+        target[:, self.terms] = np.reshape([_minimise(*system) for system in systems], starts.shape)
+        return target
 
 
 def resume(objective: Objective, l1: Floats, point: Point, run: Run) -> Solution:
-    bar = run.aim / objective.sample.inflation if objective.sample and run.certify else run.aim
-    sampled = True
+    bar, sampled, model, last_gain = run.bar(objective), True, None, np.inf
     while not run.over(objective, point):
         terms = _working_set(l1, point)
-        narrow = objective.restrict(terms)
-        source = (sampled and narrow.estimate) or narrow
-        if source.effort.exact * source.effort.pass_time > _BUDGET * objective.effort.pass_time:
-            return orthant.resume(objective, l1, point, run)
-        hessians = source.hessians(point.theta[:, terms], joint=True)
-        systems = (len(hessians), -1)
-        slopes, starts = point.gradient[:, terms], point.theta[:, terms]
-        penalties = np.broadcast_to(l1[terms], starts.shape).reshape(systems)
-        models = zip(
-            hessians, slopes.reshape(systems), starts.reshape(systems), penalties, strict=True
-        )
-        target = point.theta.copy()
-        target[:, terms] = np.reshape([_minimise(*model) for model in models], starts.shape)
+        if model is None or point.cost < 0.97 * model.cost or not np.isin(terms, model.terms).all():
+            if objective.passes((sampled and objective.estimate) or objective, "exact") <= _CHEAP:
+                terms = np.arange(len(l1))
+            narrow = objective.restrict(terms)
+            source = (sampled and narrow.estimate) or narrow
+            if objective.passes(source, "exact") > _BUDGET:
+                return orthant.resume(objective, l1, point, run)
+            rough = sampled and source.effort.favours_single_precision
+            hessians = source.hessians(point.theta[:, terms], joint=True, rough=rough)
+            model = _Model(terms, hessians, point.cost)
+        target = model.minimum(l1, point)
         gain = -float(
             np.vdot(point.gradient, target - point.theta)
             + ((np.abs(target) - np.abs(point.theta)) @ l1).sum()
@@ -46,11 +70,13 @@ def resume(objective: Objective, l1: Floats, point: Point, run: Run) -> Solution
         trial = objective.evaluate(target)
         while not trial.cost <= point.cost * (1 + ROUNDING) - 1e-4 * length * gain:
             # A model that misleads came from a sample that missed something.
-            sampled, length = False, length / 3
+            sampled, model, length = False, None, length / 3
             if length < 1e-12:
                 return run.finish(objective, point)
             trial = objective.evaluate(point.theta + length * (target - point.theta))
-        point = trial
+        if gain > _GOOD_PROGRESS * last_gain:
+            sampled, model = sampled and len(run.history) < 10, None
+        point, last_gain = trial, gain
         run.record(point.cost)
     return run.finish(objective, point)
 

@@ -1,4 +1,4 @@
-"""BFGS and L-BFGS. Both hold the inverse Hessian as the list of its updates; BFGS keeps them all."""
+"""BFGS and L-BFGS. Both hold the inverse Hessian as a list of updates; BFGS keeps them all."""
 
 from collections import deque
 

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 
 from core.arrays import Floats
-from core.convergence import NEGLIGIBLE, TOLERANCE, Verdict, classifies_perfectly, judge
+from core.convergence import NEGLIGIBLE, TOLERANCE, Verdict, classifies_perfectly, judge, margin
 from core.objective import Objective, Point
 
 OnIteration = Callable[[int, float], None]
@@ -46,6 +46,10 @@ class Run:
     @property
     def spent(self) -> bool:
         return len(self.history) > self.max_iter
+
+    def bar(self, objective: Objective) -> float:
+        """The relative gap, by a solver's own estimate, at which to ask for a verdict."""
+        return self.aim / margin(objective) if self.certify and self.aim > NEGLIGIBLE else self.aim
 
     def over(self, objective: Objective, point: Point) -> bool:
         """Whether a solver that always descends should stop, whatever its gap."""

@@ -1,0 +1,32 @@
+"""Sparse matrices that share another's memory, where SciPy's own operations may copy it."""
+
+from typing import Any
+
+from core.arrays import Csr, Floats
+
+
+def sparse_rows(matrix: Csr, rows: slice) -> Csr:
+    start, stop, _ = rows.indices(matrix.shape[0])
+    first, last = matrix.indptr[start], matrix.indptr[stop]
+    arrays = (
+        matrix.data[first:last],
+        matrix.indices[first:last],
+        matrix.indptr[start : stop + 1] - first,
+    )
+    return _assemble(type(matrix), (stop - start, matrix.shape[1]), *arrays)
+
+
+def transposed(matrix: Csr) -> Any:
+    from scipy.sparse import csc_array
+
+    return _assemble(csc_array, matrix.shape[::-1], matrix.data, matrix.indices, matrix.indptr)
+
+
+def same_pattern(matrix: Any, data: Floats) -> Any:
+    return _assemble(type(matrix), matrix.shape, data, matrix.indices, matrix.indptr)
+
+
+def _assemble(kind: Any, shape: tuple[int, int], *arrays: Any) -> Any:
+    matrix = kind(shape)
+    matrix.data, matrix.indices, matrix.indptr = arrays
+    return matrix

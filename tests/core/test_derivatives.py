@@ -1,0 +1,101 @@
+"""The loss, the design's products and the objective's derivatives."""
+
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose
+from scipy.sparse import random_array
+
+from core.design import Codes, Design, Sparse
+from core.firth import FirthObjective
+from core.loss import Logistic, Softmax, loss_for
+from core.options import Options
+from core.parts import LocalParts
+from core.prepare.columns import learn_columns
+from core.prepare.labels import label
+from core.prepare.problem import pose
+from core.table import Examples
+from tests.core.problems import mixed_frame, table
+
+
+def test_losses_are_exact_at_extreme_scores():
+    loss = Logistic(2)
+    losses, slopes = loss.losses(np.array([[800.0, -800.0]]), loss.targets(np.array([1, 1])))
+    assert losses.tolist() == [[0, 800]]
+    assert_allclose(slopes, [[0, -1]], atol=1e-300)
+
+
+@pytest.mark.parametrize(
+    ("loss", "scores"), [(Logistic(3), [-1000, -1001, -2000]), (Softmax(3), [1000, 999, 0])]
+)
+def test_class_probabilities_are_normalised_in_log_space(loss, scores):
+    found = np.exp(loss.log_probabilities(np.array(scores, float)[:, None]))
+    assert_allclose(found[:, 0], [0.7311, 0.2689, 0], atol=5e-5)
+
+
+@pytest.mark.parametrize("order", "CF")
+@pytest.mark.parametrize("kind", ["dense", "codes", "sparse"])
+def test_each_design_multiplies_as_its_dense_matrix(kind, order):
+    rng = np.random.default_rng(0)
+    dense = np.asarray(rng.normal(size=(40, 3)), order=order)
+    slots = (rng.integers(0, [2, 4, 3], (40, 3)) + np.array([0, 2, 6])).astype(np.int32)
+    sparse = random_array((40, 9), density=0.3, rng=rng, format="csr")
+    rest, plain = {
+        "dense": (None, np.empty((40, 0))),
+        "codes": (Codes(slots, [0, 2, 6, 9]), np.eye(9)[slots].sum(axis=1)),
+        "sparse": (Sparse(sparse), sparse.toarray()),
+    }[kind]
+    design, x = Design(dense, rest), np.column_stack([np.ones(40), dense, plain])
+    vectors, weights = rng.normal(size=(2, x.shape[1])), rng.random((2, 40))
+    grams = np.zeros((2, x.shape[1], x.shape[1]))
+    design.add_grams(weights, grams)
+    chosen = np.arange(0, x.shape[1], 2)
+
+    assert_allclose(design.times(vectors), vectors @ x.T)
+    assert_allclose(design.times_by_row(vectors), vectors @ x.T)
+    assert_allclose(design.transposed_times(weights), weights @ x)
+    assert_allclose(design.squares(weights), weights @ x**2)
+    assert_allclose(grams, np.einsum("kn,ni,nj->kij", weights, x, x))
+    assert_allclose(design.select(chosen).transposed_times(weights), weights @ x[:, chosen])
+
+
+def objective_for(classes, multiclass, penalised):
+    rng = np.random.default_rng(1)
+    frame = mixed_frame(120).assign(y=rng.integers(0, classes, 120), w=rng.random(120))
+    frame[["age", "income"]] = rng.normal(size=(120, 2))
+    options = Options(target="y", weight="w")
+    data = label(LocalParts([Examples(table(frame))]), options, 10)
+    columns, loss = learn_columns(data, options), loss_for(classes, multiclass)
+    problem = pose(data, columns, loss, standardize=False, penalised=penalised, raw=False)
+    return problem.penalise(problem.objective, 2.0 * penalised, 0)
+
+
+def differences(function, theta):
+    steps = 1e-6 * np.eye(theta.size).reshape(-1, *theta.shape)
+    return np.array([(function(theta + step) - function(theta - step)) / 2e-6 for step in steps])
+
+
+@pytest.mark.parametrize("penalised", [False, True])
+@pytest.mark.parametrize(("classes", "multiclass"), [(2, "ovr"), (3, "ovr"), (3, "softmax")])
+def test_derivatives_match_finite_differences(classes, multiclass, penalised):
+    objective = objective_for(classes, multiclass, penalised)
+    rng = np.random.default_rng(2)
+    theta, vector = rng.normal(size=(2, *objective.null.shape))
+    slopes = differences(lambda t: objective.evaluate(t).cost, theta)
+    bends = differences(lambda t: objective.evaluate(t).gradient.ravel(), theta)
+    own = np.einsum("kikj->kij", bends.reshape(*theta.shape, *theta.shape))
+
+    assert_allclose(objective.evaluate(theta).gradient.ravel(), slopes, atol=1e-8)
+    assert_allclose(
+        objective.hessian_times(theta, vector).ravel(), bends @ vector.ravel(), atol=1e-8
+    )
+    assert_allclose(objective.hessians(theta), own, atol=1e-8)
+    assert_allclose(objective.hessian_edges(theta), [own[:, 0], own.diagonal(0, 1, 2)], atol=1e-8)
+    if multiclass == "softmax":
+        assert_allclose(objective.hessians(theta, joint=True)[0], bends, atol=1e-8)
+
+
+def test_firths_gradient_matches_finite_differences():
+    objective = FirthObjective.of(objective_for(2, "ovr", False))
+    theta = np.random.default_rng(3).normal(size=objective.null.shape)
+    slopes = differences(lambda t: objective.evaluate(t).cost, theta)
+    assert_allclose(objective.evaluate(theta).gradient[0], slopes, atol=1e-8)
