@@ -150,7 +150,8 @@ def connect(address: str, heartbeat: Callable[[], None]) -> Iterator[Cluster]:
     """Leaving, for whatever reason, drops the fit's waiting tasks and frees all its data."""
     patience = parse_timedelta(dask.config.get("distributed.comm.timeouts.connect"))
     try:
-        client: Any = Client(address, timeout=min(patience, _CONNECT_SECONDS), set_as_default=False)
+        timeout = min(patience, _CONNECT_SECONDS)
+        client: Any = Client(address, timeout=timeout, set_as_default=False)  # type: ignore[no-untyped-call]
     except (OSError, ValueError, TypeError):
         message = (
             "the Dask scheduler cannot be reached; start it, or correct LOGITD_DASK_SCHEDULER, "

@@ -6,7 +6,7 @@ import zlib
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass, replace
 from itertools import islice, pairwise
-from typing import IO
+from typing import IO, Any
 
 from app.errors import ApiError
 from app.formats.delimited import sheet_of_text
@@ -125,9 +125,10 @@ def _unpacked(file: File, most: int, *, whole: bool) -> bytes:
     """Up to `most` bytes from the start. If `whole`, a file with more is refused."""
     unpacked = io.BytesIO()
     with file.open() as content:
-        source = content
+        source: Any = content
         if _is_packed(file):
-            source = gzip.open(io.BufferedReader(content, _HEAD_BYTES))  # noqa: SIM115
+            # Unbuffered, each of gzip's small reads would be a request to a remote store.
+            source = gzip.GzipFile(fileobj=io.BufferedReader(source, _HEAD_BYTES))
         try:
             while chunk := source.read(min(most + whole - unpacked.tell(), 1 << 24)):
                 unpacked.write(chunk)
@@ -140,5 +141,5 @@ def _unpacked(file: File, most: int, *, whole: bool) -> bytes:
             f"{quote(file.name)} cannot be read in parts, and holds over {most:,} bytes; "
             "store it as plain UTF-8 or as several files, or raise LOGITD_MAX_TRAIN_BYTES"
         )
-        raise ApiError(413, "body_too_large", message)
+        raise ApiError(413, "too_large", message)
     return unpacked.getvalue()

@@ -1,0 +1,102 @@
+"""One large file becomes several partitions, and loses or splits no row."""
+
+import csv
+import gzip
+import io
+import tempfile
+from pathlib import Path
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from app.errors import ApiError
+from app.schemas.train import TrainOptions
+from app.settings import Settings
+from app.sources import training
+from app.sources.layout import lay_out
+from app.sources.root import find_files
+from core.errors import DataError
+from core.parts import LocalParts
+from tests.sources.files import assert_same_fit, customers, from_source, from_upload
+
+OPTIONS = {"target": "left", "exclude": ["tier"]}
+ROWS = customers()
+TEXT = ROWS.write_csv()
+
+
+def partitions(root, size, **options):
+    files, chosen = find_files(str(root), "*"), TrainOptions(**options)
+    return lay_out(files, chosen, lambda values, _: LocalParts(values), size, 1 << 30)
+
+
+def records(content):
+    return list(csv.reader(io.StringIO(content.decode(), newline="")))
+
+
+@pytest.fixture
+def small_partitions(monkeypatch):
+    monkeypatch.setattr(training, "PARTITION_BYTES", 20_000)
+
+
+CELLS = ["a", "", '"b,c"', '"two\nlines"', '"say ""x""\n"', '"\n\n1,2\n"', '5" nail', '"x"y"']
+
+
+@given(
+    st.lists(st.tuples(*[st.sampled_from(CELLS)] * 2), min_size=1, max_size=30),
+    st.sampled_from(["\n", "\r\n"]),
+    st.integers(5, 60),
+)
+def test_cuts_fall_between_records(rows, end, size):
+    content = end.join(["x,y", *map(",".join, rows), ""]).encode()
+    with tempfile.TemporaryDirectory() as folder:
+        Path(folder, "a.csv").write_bytes(content)
+        parts = partitions(folder, size, target="y", delimiter=",")
+    pieces = [content[part.start : part.stop] for part in parts]
+    assert [row for piece in pieces for row in records(piece)] == records(content)
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "count"),
+    [
+        ("a.csv", TEXT.encode(), 5),
+        ("a.csv", b"Customers\n\n" + TEXT.replace("\n", "\r\n").encode(), 5),
+        ("a.csv", ROWS.write_csv(quote_style="always").encode("utf-8-sig"), 5),
+        ("a.csv", TEXT.replace("basic", '"ba\nsic"').encode(), 5),
+        ("a.csv", TEXT.replace("basic", "bäsic").encode("cp1252"), 5),
+        ("a.csv", TEXT.replace(",", ";").replace(".", ",").encode(), 5),
+        ("a.tsv", TEXT.replace(",", "\t").encode(), 5),
+        ("a.csv", TEXT.replace("trial", '5" trial').encode(), 1),
+        ("a.csv", TEXT.replace("\n", "\r").encode(), 1),
+        ("a.csv", TEXT.encode("utf-16"), 1),
+    ],
+    ids=range(10),
+)
+def test_a_cut_file_gives_the_uploads_model(tmp_path, small_partitions, name, content, count):
+    (tmp_path / name).write_bytes(content)
+    assert min(len(partitions(tmp_path, 15_000, **OPTIONS)), 5) == count
+    assert_same_fit(from_source(tmp_path, name, **OPTIONS), from_upload(content, **OPTIONS))
+
+
+def test_parquet_is_cut_between_row_groups(tmp_path, small_partitions):
+    ROWS.write_parquet(tmp_path / "a.parquet", row_group_size=250)
+    assert [part.rows for part in partitions(tmp_path, 20_000)] == [500] * 6
+    assert_same_fit(from_source(tmp_path, "*", **OPTIONS), from_upload(TEXT.encode(), **OPTIONS))
+
+
+def test_gzip_is_read_whole_and_within_the_limit(tmp_path, small_partitions):
+    (tmp_path / "a.csv.gz").write_bytes(gzip.compress(TEXT.encode()))
+    assert_same_fit(from_source(tmp_path, "*", **OPTIONS), from_upload(TEXT.encode(), **OPTIONS))
+    settings = Settings(data_root=str(tmp_path), max_train_bytes=len(TEXT) - 1)
+    with pytest.raises(ApiError, match="LOGITD_MAX_TRAIN_BYTES"):
+        training.train_from_source(TrainOptions(source="*", **OPTIONS), settings, lambda _: None)
+
+
+def test_an_error_deep_in_a_file_can_be_found(tmp_path, small_partitions):
+    lines = TEXT.splitlines()
+    lines[2499] = "1,2"
+    (tmp_path / "a.csv").write_text("\n".join(lines))
+    with pytest.raises(DataError) as caught:
+        from_source(tmp_path, "*", **OPTIONS)
+    first, line = caught.value.message.replace(",", "").split("line ")[1:3]
+    assert int(first.partition(":")[0]) + int(line.split()[0]) - 1 == 2500
