@@ -45,6 +45,18 @@ def cost(loss: Loss, theta: Floats, shard: Shard) -> float:
 
 
 @_quietly
+def log_loss(loss: Loss, theta: Floats, shard: Shard) -> float:
+    """Of the probabilities that a model reports, which one-vs-all has normalised."""
+    if loss.coupled or loss.outputs == 1:
+        return cost(loss, theta, shard)
+    total = 0.0
+    for block in shard:
+        logs = loss.log_probabilities(block.design.times(theta))
+        total -= float(block.weigh(logs[block.labels, np.arange(len(block.labels))]).sum())
+    return total
+
+
+@_quietly
 def cost_and_gradient(loss: Loss, theta: Floats, shard: Shard) -> tuple[float, Floats]:
     total, gradient = 0.0, np.zeros(theta.shape)
     for block in shard:

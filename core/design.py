@@ -133,7 +133,8 @@ class Design:
         """Add XᵀWX to `out[k]` for each row k of `weights`; `rough` allows single precision."""
         rows, split = len(self.dense), self.dense.shape[1] + 1
         precision = np.float32 if rough else np.float64
-        by_column = self.dense.strides[0] == self.dense.itemsize
+        # NumPy loops slowly along short rows.
+        by_column = split < 32 or self.dense.strides[0] == self.dense.itemsize
         columns: NDArray[Any] = np.empty((rows, split), precision, order="F" if by_column else "C")
         columns[:, 0], columns[:, 1:] = 1, self.dense
         scaled = columns if len(weights) == 1 else np.empty_like(columns)

@@ -31,6 +31,7 @@ class Encoding:
     """One entry an input column, in the order that vectors have.
 
     A numeric column enters as (x - centre) / scale, with `mean` for a missing value.
+    `deviation` is its spread in training, or 0 if that is unknown.
 
     Terms have two orders. People read them column by column, with the products last (`terms`).
     The design groups them by storage: intercept, numbers, products, "is missing" flags, levels.
@@ -40,6 +41,7 @@ class Encoding:
     kinds: tuple[Kind, ...]
     used: Mask
     mean: Floats
+    deviation: Floats
     centre: Floats
     scale: Floats
     flags_missing: Mask

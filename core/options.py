@@ -4,8 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Literal
 
-from core.table import Label
-
+Label = bool | int | float | str
 Solver = Literal["auto", "gd", "cg", "bfgs", "lbfgs", "newton"]
 Multiclass = Literal["ovr", "softmax"]
 Strength = float | Literal["cv"]

@@ -4,7 +4,7 @@ import os
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from functools import cache, reduce
-from typing import Any, Generic, Protocol, TypeVar
+from typing import Any, Protocol, TypeVar
 
 T = TypeVar("T")
 T_co = TypeVar("T_co", covariant=True)
@@ -28,7 +28,7 @@ class Parts(Protocol[T_co]):
         """One small result from each piece, merged in the pieces' order."""
 
 
-class LocalParts(Generic[T]):
+class LocalParts(Parts[T]):
     """Pieces in this process, worked on by one thread a core."""
 
     def __init__(self, pieces: Sequence[T]) -> None:

@@ -8,10 +8,10 @@ from typing import Literal, NamedTuple
 import numpy as np
 
 from core.arrays import Csr, Floats, Integers
+from core.options import Label as Label
 from core.views import sparse_rows
 
 Kind = Literal["number", "boolean", "date", "category"]
-Label = bool | int | float | str
 
 MISSING = -1
 

@@ -5,8 +5,8 @@ from functools import partial
 
 import numpy as np
 
-from core import folds
-from core.arrays import Integers
+from core import blocks, folds
+from core.arrays import Floats, Integers
 from core.blocks import Shard
 from core.objective import Objective
 from core.options import Strength
@@ -43,13 +43,18 @@ def tune(
         for index, (training, _) in enumerate(pairs):
             objective = problem.penalise(training, *strengths(value))
             thetas[index] = auto.approach(objective, thetas[index], _AIM, reporter.heartbeat)
-        losses.append(sum(held.mean_loss(t) for (_, held), t in zip(pairs, thetas, strict=True)))
+        losses.append(sum(_log_loss(held, t) for (_, held), t in zip(pairs, thetas, strict=True)))
         best = min(losses)
         past_the_best = step >= losses.index(best) + 2 and losses[-1] > 1.003 * best
         settled = step and value < harmless and losses[-2] - losses[-1] < 1e-5 * best
         if past_the_best or settled:
             break
     return strengths(_strongest_as_good(path, losses, _SLACK / data.rows))
+
+
+def _log_loss(held: Objective, theta: Floats) -> float:
+    sums = partial(blocks.log_loss, held.loss, held.widen(theta))
+    return held.shards.reduce(sums, float.__add__) / held.total_weight
 
 
 def _split(data: Labelled, whole: Objective, count: int) -> list[tuple[Objective, Objective]]:
@@ -111,9 +116,11 @@ def _strongest_as_good(path: list[float], losses: list[float], slack: float) -> 
 
     On small data the very lowest loss is often a fluke, which would make a model worse than none.
     """
-    bar = min(losses) + slack
-    first = next(step for step, loss in enumerate(losses) if loss <= bar)
-    if first == 0:
-        return float(f"{path[0]:.3g}")
-    share = (losses[first - 1] - bar) / (losses[first - 1] - losses[first])
-    return float(f"{path[first - 1] * (path[first] / path[first - 1]) ** share:.3g}")
+    steps = np.arange(0, len(losses) - 0.99, 1 / 16)
+    curve = np.interp(steps, range(len(losses)), losses)
+    if 0 < (best := int(np.argmin(losses))) < len(losses) - 1:
+        near = np.abs(steps - best) < 1
+        parabola = np.polyfit([-1, 0, 1], losses[best - 1 : best + 2], 2)
+        curve[near] = np.polyval(parabola, steps[near] - best)
+    step = steps[np.argmax(curve <= curve.min() + slack)]
+    return float(f"{np.exp(np.interp(step, range(len(path)), np.log(path))):.3g}")

@@ -87,15 +87,11 @@ def tables(document: ModelDocument, model: Model, codes: Sequence[int]) -> list[
 
 
 def _spreads(encoding: Encoding) -> Floats:
-    """Roughly how much each design column varies, so that weights can be compared.
-
-    A model keeps no deviations. A numeric column's is taken to be its mean's distance from its
-    centre, or one unit of its scale if that is more.
-    """
+    """Roughly how much each design column varies, so that weights can be compared."""
     spreads, numeric = np.ones(encoding.width), encoding.numeric
     with np.errstate(over="ignore"):
-        offsets = np.abs(encoding.mean - encoding.centre)[numeric] / encoding.scale[numeric]
-    spreads[1 : len(numeric) + 1] = offsets.clip(1, 1e300)
+        known = (encoding.deviation / encoding.scale)[numeric]
+    spreads[1 : len(numeric) + 1] = np.where(known > 0, known.clip(max=1e300), 1)
     spreads[encoding.first_slot - len(encoding.flagged) : encoding.first_slot] = _FLAG_SPREAD
     shares = np.array([s for c in encoding.categorical for s in encoding.levels[c].shares])
     spreads[encoding.first_slot :] = np.sqrt(np.abs(shares * (1 - shares)))
@@ -129,8 +125,9 @@ def _comparison(
         return (
             (365, "for a year later") if abs(coefficient) < _FAINT / 10 else (1, "for a day later")
         )
-    size = float(encoding.scale[column])
-    if size == 1 and abs(coefficient) < _FAINT:
-        size = max(1, abs(float(encoding.mean[column]) - float(encoding.centre[column])))
-    step = 10.0 ** math.floor(math.log10(min(size, 1e300)))
+    # One unit, unless that is far more than the column varies, or too little to show.
+    size = float(encoding.deviation[column]) or 1
+    if size >= 0.2 and (size < 10 or abs(coefficient) >= _FAINT):
+        size = 1
+    step = 10.0 ** math.floor(math.log10(min(max(size, 1e-300), 1e300)))
     return step, f"for {wording.figure(step)} more"

@@ -30,6 +30,7 @@ class EncodedFeature(TypedDict, total=False):
     type: Kind
     used: Annotated[bool, Field(description="False if the column was left out of the fit.")]
     mean: Annotated[float, Field(description="Stands in for a missing number; by default 0.")]
+    deviation: Annotated[float, Field(ge=0, description="Its spread; the report ranks by it.")]
     centre: Annotated[float, Field(description="`weights` apply to (x - centre) / scale.")]
     scale: Annotated[float, Field(gt=0)]
     flags_missing: Annotated[bool, Field(description="Whether it has an `is missing` term.")]
@@ -73,6 +74,7 @@ class Scorer(BaseModel):
             kinds=tuple(c.get("type", "number") for c in columns),
             used=np.array([c.get("used", True) for c in columns], dtype=np.bool_),
             mean=np.array([c.get("mean", 0.0) for c in columns], dtype=np.float64),
+            deviation=np.array([c.get("deviation", 0.0) for c in columns], dtype=np.float64),
             centre=np.array([c.get("centre", 0.0) for c in columns], dtype=np.float64),
             scale=np.array([c.get("scale", 1.0) for c in columns], dtype=np.float64),
             flags_missing=np.array([c.get("flags_missing", False) for c in columns], np.bool_),
@@ -131,10 +133,12 @@ def describe(encoding: Encoding) -> list[EncodedFeature]:
         columns[place]["used"] = False
     for place in np.flatnonzero(encoding.flags_missing).tolist():
         columns[place]["flags_missing"] = True
-    numbers = (encoding.mean.tolist(), encoding.centre.tolist(), encoding.scale.tolist())
-    for column, mean, centre, scale in zip(columns, *numbers, strict=True):
+    numbers = np.array([encoding.mean, encoding.deviation, encoding.centre, encoding.scale])
+    for column, mean, deviation, centre, scale in zip(columns, *numbers.tolist(), strict=True):
         if mean != 0:
             column["mean"] = mean
+        if deviation != 0:
+            column["deviation"] = deviation
         if centre != 0:
             column["centre"] = centre
         if scale != 1:

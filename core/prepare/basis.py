@@ -19,7 +19,7 @@ def choose_basis(
     `raw` keeps the caller's units, as literal gradient descent must.
     """
     encoding, numeric = columns.encoding, columns.encoding.numeric
-    mean, deviation = encoding.mean[numeric], columns.deviation[numeric]
+    mean, deviation = encoding.mean[numeric], encoding.deviation[numeric]
     origin, unit = np.zeros(len(numeric)), np.ones(len(numeric))
     if standardize or (encoding.degree > 1 and not penalised):
         origin, unit = _standard_units(data, columns, mean, deviation)

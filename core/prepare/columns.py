@@ -25,13 +25,9 @@ _ID_NAME = re.compile(
 
 @dataclass(frozen=True)
 class Columns:
-    """The encoding in the caller's units, and each input column's deviation.
-
-    `stored` is where each numeric input stands among the table's numbers.
-    """
+    """The encoding in the caller's units, and where each input is `stored` among the numbers."""
 
     encoding: Encoding
-    deviation: Floats
     stored: Integers
     notices: list[Notice]
 
@@ -91,6 +87,7 @@ def learn_columns(data: Labelled, options: Options) -> Columns:
         kinds,
         used[inputs],
         (mean * used)[inputs],
+        (deviation * used)[inputs],
         np.zeros(len(inputs)),
         np.ones(len(inputs)),
         gaps[inputs],
@@ -108,7 +105,7 @@ def learn_columns(data: Labelled, options: Options) -> Columns:
             f"{some(merged, len(merged))}; `categorical` keeps them apart."
         )
         notices.append(notice("merged_levels", message, merged))
-    return Columns(encoding, deviation[inputs], stored[inputs], notices)
+    return Columns(encoding, stored[inputs], notices)
 
 
 def _roles(names: tuple[str, ...], options: Options) -> dict[str, Mask]:

@@ -69,12 +69,12 @@ def pose(
         loss.null_cost(data.weights / total),
         shards.draw_sample(data, encoding, loss, shape),
     )
-    if objective.sample and not _sample_is_fair(objective, encoding, columns):
+    if objective.sample and not _sample_is_fair(objective, encoding):
         objective = replace(objective, sample=None)
 
     free = np.ones(shape.width, bool)
     # A column with one value and some gaps is there for its "is missing" term alone.
-    free[1 : len(encoding.numeric) + 1] = columns.deviation[encoding.numeric] > 0
+    free[1 : len(encoding.numeric) + 1] = encoding.deviation[encoding.numeric] > 0
     notices = []
     if not penalised:
         for start in encoding.slot_starts[:-1]:
@@ -87,7 +87,7 @@ def pose(
     return Problem(encoding, objective, units, notices)
 
 
-def _sample_is_fair(objective: Objective, encoding: Encoding, columns: Columns) -> bool:
+def _sample_is_fair(objective: Objective, encoding: Encoding) -> bool:
     """Whether each column varies in the sample about as it does in the data.
 
     Rare levels and long tails make it false, and then a sample would mislead the solver.
@@ -96,7 +96,7 @@ def _sample_is_fair(objective: Objective, encoding: Encoding, columns: Columns) 
     first, squares = objective.estimate.hessian_edges(np.zeros_like(objective.null))
     means, squares = first[0] / first[0, 0], squares[0] / first[0, 0]
     numeric = encoding.numeric
-    expected = np.square(columns.deviation[numeric] / encoding.scale[numeric])
+    expected = np.square(encoding.deviation[numeric] / encoding.scale[numeric])
     found = (squares - means * means)[1 : len(numeric) + 1]
     shares = [share for c in encoding.categorical for share in encoding.levels[c].shares]
     expected = np.concatenate([expected, shares])

@@ -19,6 +19,7 @@ def model_of(*kinds, classes=2, unused=()):
         kinds=kinds,
         used=~np.isin(np.arange(width), unused),
         mean=np.zeros(width),
+        deviation=np.ones(width),
         centre=np.zeros(width),
         scale=np.ones(width),
         flags_missing=np.zeros(width, bool),

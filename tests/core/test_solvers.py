@@ -157,7 +157,7 @@ def lasso_problems():
         yield f"wide {classes} {multiclass}", *generate(60, 300, classes, signal=5), multiclass, 1
         yield f"sparse {classes} {multiclass}", *sparse_problem(classes), multiclass, 0.3
     x, y = generate(300, 5)
-    yield "repeated columns", np.hstack([x, x]), y, "ovr", 20
+    yield "repeated columns", np.hstack([x, x, x[::-1]]), y, "ovr", 20
     yield "sampled", *generate(50_000, 20), "ovr", 300
 
 

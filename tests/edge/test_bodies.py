@@ -2,6 +2,7 @@ import gzip
 import http.client
 import json
 import os
+import sys
 import zlib
 from contextlib import closing
 from itertools import pairwise
@@ -13,6 +14,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from tests.edge.models import error_of
+from tests.edge.watching import eventually
 
 GZIP = {"content-encoding": "gzip"}
 SPACES = b" " * 1_000_000
@@ -72,6 +74,7 @@ def test_uploads_are_counted_too(guarded):
         error_of(guarded.client.post("/predict?model_id=guarded", files={"file": file}), 413)
 
 
+@pytest.mark.skipif(sys.platform != "linux", reason="reads /proc")
 def test_no_temporary_file_outlives_its_request(guarded):
     client = guarded.client
     error_of(client.post("/predict", content=iter([SPACES] * 4)), 413)
@@ -79,10 +82,13 @@ def test_no_temporary_file_outlives_its_request(guarded):
         client.post("/predict?model_id=nobody", files={"file": SPACES * 2 + SPACES[:200_000]}), 404
     )
     assert client.post("/predict", content=question(250_000)).status_code == 200
-    client.get("/healthz")
-    for process in psutil.Process(guarded.process.pid).children(recursive=True):
-        descriptors = Path(f"/proc/{process.pid}/fd").glob("*")
-        assert not [d for d in descriptors if "/#" in os.path.realpath(d)]
+    processes = psutil.Process(guarded.process.pid).children(recursive=True)
+
+    def nameless_files():
+        links = [link for p in processes for link in Path(f"/proc/{p.pid}/fd").glob("*")]
+        return [link for link in links if os.path.realpath(link).endswith("(deleted)")]
+
+    eventually(lambda: not nameless_files())
 
 
 @settings(max_examples=25)

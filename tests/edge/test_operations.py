@@ -4,6 +4,7 @@ import json
 import logging
 
 import httpx
+import psutil
 import pytest
 
 from app.edge.logs import JsonFormatter
@@ -54,26 +55,35 @@ def test_metrics_add_up_over_workers(guarded):
     client = guarded.client
     eventually(lambda: samples(client)["logitd_workers",] == 2)
     request = {"model_id": "guarded", "features": [[1, 2, 3]] * 3}
-    # A connection stays with its worker, so each request takes a new one.
-    fresh = httpx.Client(
-        base_url=guarded.url, headers={**client.headers, "connection": "close"}, trust_env=False
-    )
-    with fresh:
-        fresh.post("/predict", json=request)
+    children = psutil.Process(guarded.process.pid).children()
+    workers = [child for child in children if "--multiprocessing-fork" in child.cmdline()]
+
+    def predict():
+        """On a new connection, since an old one stays with its worker."""
+        url, headers = f"{guarded.url}/predict", {"authorization": client.headers["authorization"]}
+        return httpx.post(url, json=request, headers=headers, trust_env=False, timeout=60)
+
+    def settled():
         eventually(lambda: samples(client)["logitd_requests_in_flight",] == 1)
-        before = samples(fresh)
-        prefixes = []
-        while len(prefixes) < 20 or len(set(prefixes)) < 2:
-            prefixes.append(fresh.post("/predict", json=request).headers["x-request-id"][:16])
-            assert len(prefixes) < 5000
-        eventually(lambda: samples(client)["logitd_requests_in_flight",] == 1)
-        after = samples(fresh)
+        return samples(client)
+
+    predict()
+    before = settled()
+    answerers = set()
+    for worker in workers:
+        worker.suspend()
+        try:
+            answerers.add(predict().headers["x-request-id"].partition("-")[0])
+        finally:
+            worker.resume()
+    after = settled()
+    assert len(answerers) == 2
     for key, each in {
         ("logitd_requests_total", "/predict", "200", "POST"): 1,
         ("logitd_request_duration_seconds_count", "/predict", "POST"): 1,
         ("logitd_predicted_rows_total",): 3,
     }.items():
-        assert after[key] - before[key] == each * len(prefixes)
+        assert after[key] - before[key] == each * 2
 
 
 def test_no_request_adds_a_label(client):

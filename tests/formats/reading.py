@@ -64,6 +64,7 @@ def encoding(kinds):
         tuple(kind or "number" for kind in kinds.values()),
         np.array([kind is not None for kind in kinds.values()]),
         np.zeros(size),
+        np.ones(size),
         np.zeros(size),
         np.ones(size),
         np.zeros(size, bool),

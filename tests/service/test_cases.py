@@ -108,7 +108,7 @@ def test_gradient_descent_stopped_early_says_so(client):
     [
         (body(T_X, [1] * 8), "one class"),
         (body(T_X, np.linspace(0, 1, 8)), "continuous"),
-        (body(T_X, [*T_Y, 1]), "9 labels"),
+        (body(T_X, [*T_Y, 1]), "9 values for 8 rows"),
         (body(T_X, [*T_Y[:-1], 2], folds=3), "class 2"),
         (body(100 * np.array(T_X), T_Y, solver="gd", learning_rate=9, max_iter=50), "lower"),
     ],
