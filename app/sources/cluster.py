@@ -2,7 +2,7 @@
 
 import asyncio
 import time
-from collections.abc import Awaitable, Callable, Iterator
+from collections.abc import Awaitable, Callable, Iterator, Mapping
 from concurrent.futures import CancelledError, wait
 from contextlib import contextmanager, suppress
 from importlib.metadata import version
@@ -37,7 +37,7 @@ class Cluster:
         self.workers, self.threads = len(threads), sum(threads)
         self._check_installations()
 
-    def start(self, graph: dict[Any, Any], keys: list[Any], size: int) -> list[Any]:
+    def start(self, graph: Mapping[Any, Any], keys: list[Any], size: int) -> list[Any]:
         """Futures for `keys`. Dask frees each result when its future is dropped."""
         self._sent.append(size)
         self._tasks += len(graph)
@@ -45,7 +45,7 @@ class Cluster:
             raise _lost()
         return self._client.get(graph, keys, sync=False)  # type: ignore[no-any-return]
 
-    def compute(self, graph: dict[Any, Any], key: Any, size: int) -> Any:
+    def compute(self, graph: Mapping[Any, Any], key: Any, size: int) -> Any:
         """One round: the value in the parcel that `key` gives."""
         (future,) = self.start(graph, [key], size)
         try:

@@ -18,9 +18,10 @@ from app.schemas.rows import TextOptions
 from app.sources.cuts import Cut, Stretch
 from app.sources.partition import Partition, located, place_of
 from app.sources.root import File
-from core.errors import DataError, quote
+from core.errors import DataError
 
 _HEAD_BYTES = 1 << 20
+_USUAL_PACKING = 5
 
 
 @dataclass(frozen=True)
@@ -36,9 +37,11 @@ class Lines(Partition):
 
     def sheet(self, verbatim: Collection[str] = ()) -> Sheet:
         if self.divisible:
+            self._check_length(self.stop - self.start)
             content = self.file.read(self.start, self.stop)
         else:
-            content = _unpacked(self.file, self.max_bytes, whole=True)
+            content = _unpacked(self.file, self.max_bytes + 1)
+            self._check_length(len(content))
         numeric = {
             at: style._replace(bare=False) if self.dialect.names[at] in verbatim else style
             for at, style in self.dialect.numeric.items()
@@ -69,7 +72,7 @@ class Lines(Partition):
             replace(
                 self,
                 place=place_of(self.file, "line", before),
-                size=stop - start,
+                size=self.size * (stop - start) // self.stop,
                 start=start,
                 stop=stop,
                 dialect=below if start else self.dialect,
@@ -78,6 +81,15 @@ class Lines(Partition):
             if start < stop
         ]
 
+    def _check_length(self, length: int) -> None:
+        if length > self.max_bytes:
+            message = (
+                f"{self.place} has over {self.max_bytes:,} bytes that cannot be read in parts; "
+                "store it as several files, or as plain UTF-8 with no stray quote, "
+                "or raise LOGITD_MAX_TRAIN_BYTES"
+            )
+            raise ApiError(413, "too_large", message)
+
 
 def inspect(
     options: TextOptions, expected: Sequence[str], max_bytes: int, file: File
@@ -85,8 +97,8 @@ def inspect(
     """The file as one partition; none if it has no rows."""
     if format_for_filename(file.name) == "tsv" and not options.delimiter:
         options = options.model_copy(update={"delimiter": "\t"})
-    with located(place_of(file)):
-        head, whole = _head(file, max_bytes)
+    with located(file.quoted):
+        head, whole = _head(file)
         # In UTF-16 and UTF-32, a byte that looks like a line end may be part of any character.
         wide = b"\0" in head
         if not whole:
@@ -97,17 +109,18 @@ def inspect(
         dialect = detect(text, options, expected)
     if whole and not _has_rows(text, dialect.skip_lines):
         return []
-    divisible = not (wide or _is_packed(file))
-    place, size = place_of(file), file.size
-    return [Lines(file, place, size, 0, size, dialect, options.encoding, divisible, max_bytes)]
+    encoding, packed = options.encoding, _is_packed(file)
+    divisible = not (wide or packed) and b'\n"'.decode(encoding or "ascii", "replace") == '\n"'
+    size = file.size * (_USUAL_PACKING if packed else 1)
+    return [Lines(file, file.quoted, size, 0, file.size, dialect, encoding, divisible, max_bytes)]
 
 
-def _head(file: File, max_bytes: int) -> tuple[bytes, bool]:
+def _head(file: File) -> tuple[bytes, bool]:
     """Enough of the start to show the layout, and whether that is all there is."""
     size = _HEAD_BYTES
     while True:
-        head = _unpacked(file, size, whole=False)
-        if len(head) < size or head.count(b"\n") >= 8 or size >= min(max_bytes, 1 << 26):
+        head = _unpacked(file, size)
+        if len(head) < size or head.count(b"\n") >= 8 or size >= 64 * _HEAD_BYTES:
             return head, len(head) < size
         size *= 8
 
@@ -121,8 +134,8 @@ def _is_packed(file: File) -> bool:
     return file.name.lower().endswith(".gz")
 
 
-def _unpacked(file: File, most: int, *, whole: bool) -> bytes:
-    """Up to `most` bytes from the start. If `whole`, a file with more is refused."""
+def _unpacked(file: File, most: int) -> bytes:
+    """Up to `most` bytes from the start."""
     unpacked = io.BytesIO()
     with file.open() as content:
         source: Any = content
@@ -130,16 +143,10 @@ def _unpacked(file: File, most: int, *, whole: bool) -> bytes:
             # Unbuffered, each of gzip's small reads would be a request to a remote store.
             source = gzip.GzipFile(fileobj=io.BufferedReader(source, _HEAD_BYTES))
         try:
-            while chunk := source.read(min(most + whole - unpacked.tell(), 1 << 24)):
+            while chunk := source.read(min(most - unpacked.tell(), 1 << 24)):
                 unpacked.write(chunk)
         except (gzip.BadGzipFile, EOFError, zlib.error):
             raise DataError(
                 "unreadable_file", "the file is cut short, or is not gzip; replace or rename it"
             ) from None
-    if unpacked.tell() > most:
-        message = (
-            f"{quote(file.name)} cannot be read in parts, and holds over {most:,} bytes; "
-            "store it as plain UTF-8 or as several files, or raise LOGITD_MAX_TRAIN_BYTES"
-        )
-        raise ApiError(413, "too_large", message)
     return unpacked.getvalue()

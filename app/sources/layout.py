@@ -68,12 +68,12 @@ def _check_columns(headers: Sequence[tuple[File, Sequence[str]]]) -> None:
         raise no_rows()
     first, wanted = headers[0]
     for file, names in headers:
-        with located(quote(file.name)):
+        with located(file.quoted):
             refuse_repeats(names)
         if odd := sorted(set(names) ^ set(wanted)):
             raise DataError(
                 "mismatched_columns",
-                f"only one of {quote(first.name)} and {quote(file.name)} has "
+                f"only one of {first.quoted} and {file.quoted} has "
                 f"{some(odd, len(odd))}; give every file the same columns, or narrow `source`. "
                 "If a file was misread, set `header` or `delimiter`",
             )

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 import polars as pl
 import pyarrow as pa
 import pyarrow.parquet as pq
+from polars.exceptions import PanicException, PolarsError
 
 from app.formats import columnar
 from app.formats.cells import Role
@@ -35,17 +36,17 @@ class RowGroups(Partition):
         wanted = [self.names[at] for at, role in roles.items() if role != "skip"]
         with _opened(self.file) as parquet:
             table = parquet.read_row_groups(self.groups, wanted, use_threads=False)
-            frame = pl.DataFrame(table)
+            columns = {name: pl.Series(name, table[name]) for name in wanted}
         return Loaded(
             self.rows,
-            lambda at, role: raw(frame[self.names[at]], role, self.spelling),
+            lambda at, role: raw(columns[self.names[at]], role, self.spelling),
             self.spelling,
         )
 
 
 def cut(spelling: Spelling, size: int, file: File) -> list[RowGroups]:
     """Partitions of about `size` bytes; none if the file has no rows."""
-    with located(place_of(file)), _opened(file) as parquet:
+    with located(file.quoted), _opened(file) as parquet:
         names = _names(parquet.schema_arrow, spelling)
         heights = [parquet.metadata.row_group(at).num_rows for at in range(parquet.num_row_groups)]
     partitions = []
@@ -75,7 +76,7 @@ def _opened(file: File) -> Iterator[pq.ParquetFile]:
             yield pq.ParquetFile(content)
         except MemoryError:
             raise
-        except (pa.ArrowException, pl.exceptions.PolarsError, OSError) as error:
+        except (pa.ArrowException, PolarsError, PanicException, OSError) as error:
             # Arrow reports some damage as a bare OSError; a failing store's has a type or number.
             if isinstance(error, OSError) and (type(error) is not OSError or error.errno):
                 raise

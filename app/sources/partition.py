@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 from app.formats.sheets import Sheet
 from app.sources.root import File
-from core.errors import DataError, quote
+from core.errors import DataError
 
 # Large enough to dwarf the cost of scheduling it, and small beside a worker's memory.
 PARTITION_BYTES = 32 << 20
@@ -35,5 +35,5 @@ def located(place: str) -> Iterator[None]:
         raise DataError(error.code, f"in {place}: {error.message}") from None
 
 
-def place_of(file: File, unit: str = "row", before: int = 0) -> str:
-    return quote(file.name) + (f", counting from {unit} {before + 1:,}" if before else "")
+def place_of(file: File, unit: str, before: int) -> str:
+    return file.quoted + (f", counting from {unit} {before + 1:,}" if before else "")

@@ -9,15 +9,17 @@ Nothing is scattered: every future can be computed again from the files if its w
 
 from collections.abc import Callable, Sequence
 from itertools import pairwise
-from typing import Any, Generic, NamedTuple, TypeVar
+from typing import Any, NamedTuple, TypeVar
 from uuid import uuid4
 
+from dask.highlevelgraph import HighLevelGraph, MaterializedLayer
 from dask.task_spec import DataNode, Task, TaskRef
 
 from app.sources import tasks
 from app.sources.cluster import Cluster
 from app.sources.partition import PARTITION_BYTES
 from app.sources.tasks import Batch, Parcel
+from core.parts import Parts
 
 T = TypeVar("T")
 R = TypeVar("R")
@@ -27,6 +29,8 @@ _FAN_IN = 16
 _BATCH_BYTES = 2 * PARTITION_BYTES
 _BATCHES_A_THREAD = 2
 _INLINE_BYTES = 16 << 10
+# Merges go first, since each frees the results that it takes.
+_URGENT = 1 << 30
 
 
 class _Batches(NamedTuple):
@@ -37,39 +41,52 @@ class _Batches(NamedTuple):
     largest: int
 
 
+class _Held:
+    """A future for each batch."""
+
+    def __init__(self, futures: list[Any]) -> None:
+        self.futures = futures
+        self._direction = 1
+
+    def turn(self) -> int:
+        """Passes go to and fro, so that each starts on what the last one left in memory.
+
+        Always going one way, a worker short of memory would spill each batch just before its use.
+        """
+        self._direction *= -1
+        return self._direction
+
+
 class _Step(NamedTuple):
     name: str
     function: Parcel
     values: list[Parcel] | None
 
 
-class DaskParts(Generic[T]):
+class DaskParts(Parts[T]):
     """Until first used, only a step from `parent`. From then on, `steps` from `held` futures."""
 
     def __init__(self, batches: _Batches, parent: "DaskParts[Any] | None", step: _Step) -> None:
         self._batches = batches
         self._parent = parent
         self._steps = [step]
-        self._held: list[Any] | None = None
+        self._held: _Held | None = None
 
-    def map(self, function: Callable[[T], R]) -> "DaskParts[R]":
+    def map(self, function: Callable[[T], R]) -> Parts[R]:
         return DaskParts(self._batches, self, _Step(uuid4().hex, Parcel(function), None))
 
-    def map_with(self, function: Callable[[T, V], R], values: Sequence[V]) -> "DaskParts[R]":
+    def map_with(self, function: Callable[[T, V], R], values: Sequence[V]) -> Parts[R]:
         return DaskParts(self._batches, self, _step_with(self._batches, function, values))
 
     def reduce(self, function: Callable[[T], R], merge: Callable[[R, R], R]) -> R:
         self._place()
         graph = _Graph()
         functions = graph.share(Parcel(function)), graph.share(Parcel(merge))
-        level = [
-            graph.add(tasks.summarise, *functions, *self._inputs(graph, index))
-            for index in range(len(self._batches.runs))
-        ]
+        level = self._for_each(graph, tasks.summarise, *functions)
         while len(level) > 1:
             runs = (level[start : start + _FAN_IN] for start in range(0, len(level), _FAN_IN))
             level = [graph.add(tasks.combine, functions[1], *run) for run in runs]
-        result: R = self._batches.cluster.compute(graph.nodes, level[0].key, graph.bytes)
+        result: R = self._batches.cluster.compute(graph.finished(), level[0].key, graph.bytes)
         return result
 
     def _place(self) -> None:
@@ -81,22 +98,29 @@ class DaskParts(Generic[T]):
         if self._held is not None:
             graph = _Graph()
             trial = graph.add(tasks.is_view, *self._inputs(graph, self._batches.largest))
-            if cluster.compute(graph.nodes, trial.key, graph.bytes):
+            if cluster.compute(graph.finished(), trial.key, graph.bytes):
                 return
         graph = _Graph()
-        each = range(len(self._batches.runs))
-        keys = [graph.add(tasks.keep, *self._inputs(graph, index)).key for index in each]
-        self._held, self._steps = cluster.start(graph.nodes, keys, graph.bytes), []
+        keys = [task.key for task in self._for_each(graph, tasks.keep)]
+        self._held, self._steps = _Held(cluster.start(graph.finished(), keys, graph.bytes)), []
+
+    def _for_each(self, graph: "_Graph", task: Callable[..., Any], *first: object) -> list[TaskRef]:
+        direction = self._held.turn() if self._held else 1
+        return [
+            graph.add(task, *first, *self._inputs(graph, index), priority=-direction * index)
+            for index in range(len(self._batches.runs))
+        ]
 
     def _inputs(self, graph: "_Graph", index: int) -> list[Any]:
         run = self._batches.runs[index]
-        inputs = [self._held[index] if self._held else Batch([None] * (run.stop - run.start))]
+        held = self._held
+        inputs = [held.futures[index] if held else Batch([None] * (run.stop - run.start))]
         for name, function, values in self._steps:
             inputs += [name, graph.share(function), values and graph.share(values[index])]
         return inputs
 
 
-def spread(cluster: Cluster, values: Sequence[T], sizes: Sequence[int]) -> DaskParts[T]:
+def spread(cluster: Cluster, values: Sequence[T], sizes: Sequence[int]) -> Parts[T]:
     """Small neighbours share a task, as long as that leaves work for every thread."""
     sizes = [max(size, 1) for size in sizes]
     most = min(_BATCH_BYTES, sum(sizes) / (_BATCHES_A_THREAD * cluster.threads))
@@ -124,14 +148,18 @@ class _Graph:
     """The tasks of one round, which go to the scheduler in one message."""
 
     def __init__(self) -> None:
-        self.nodes: dict[Any, Any] = {}
         self.bytes = 0
+        self._nodes: dict[Any, Any] = {}
+        self._priorities: dict[Any, int] = {}
         self._name = uuid4().hex
         self._shared: dict[Parcel, Parcel | TaskRef] = {}
 
-    def add(self, function: Callable[..., Any], *arguments: object) -> TaskRef:
-        key = (f"{function.__name__}-{self._name}", len(self.nodes))
-        self.nodes[key] = Task(key, function, *arguments)
+    def add(
+        self, function: Callable[..., Any], *arguments: object, priority: int = _URGENT
+    ) -> TaskRef:
+        key = (f"{function.__name__}-{self._name}", len(self._nodes))
+        self._nodes[key] = Task(key, function, *arguments)
+        self._priorities[key] = priority
         return TaskRef(key)
 
     def share(self, parcel: Parcel) -> Parcel | TaskRef:
@@ -140,7 +168,12 @@ class _Graph:
             self.bytes += len(parcel.data)
             self._shared[parcel] = parcel
             if len(parcel.data) > _INLINE_BYTES:
-                key = (f"argument-{self._name}", len(self.nodes))
-                self.nodes[key] = DataNode(key, parcel)
+                key = (f"argument-{self._name}", len(self._nodes))
+                self._nodes[key] = DataNode(key, parcel)
+                self._priorities[key] = _URGENT
                 self._shared[parcel] = TaskRef(key)
         return self._shared[parcel]
+
+    def finished(self) -> HighLevelGraph:
+        layer = MaterializedLayer(self._nodes, annotations={"priority": self._priorities.get})
+        return HighLevelGraph({self._name: layer}, {self._name: set()})

@@ -98,13 +98,18 @@ class File:
     def size(self) -> int:
         return self.entry.size
 
+    @property
+    def quoted(self) -> str:
+        """For messages. A long name keeps its end, where partitions differ."""
+        return repr(self.name if len(self.name) <= 200 else f"...{self.name[-200:]}")
+
     @contextmanager
     def open(self) -> Iterator[IO[bytes]]:
         """Refuses a file that is not as it was listed: a part may be read more than once."""
-        with _discreetly(quote(self.name)), self.root.open(self.entry.path) as content:
+        with _discreetly(self.quoted), self.root.open(self.entry.path) as content:
             if self.root.describe(self.entry.path) != self.entry:
                 message = (
-                    f"{quote(self.name)} changed during the fit, or a worker sees another copy of "
+                    f"{self.quoted} changed during the fit, or a worker sees another copy of "
                     "it; send the request again once the files are complete and shared"
                 )
                 raise ApiError(409, "source_changed", message)

@@ -35,6 +35,7 @@ STYLES = {
     "words": ["red", "blue", "NA"],
     "a stray word": [*["4"] * 29, "oops"],
     "iso": ["2024-01-31", "2023-05-06"],
+    "timestamps": ["2024-01-31T10:00:00Z", "2023-05-06 11:30:00"],
     "either order": ["01/02/2024", "03/04/2024"],
     "day first": ["25/02/2024", "03/04/2024"],
     "month first": ["02/25/2024"],
@@ -120,6 +121,28 @@ def test_parquet_types_may_differ_between_files(tmp_path):
         (("x", "z", "y"), ("category", "category", "number")),
         [[None, None, "p", "q"], ["1", "2", "r", "1"], [0, 1, 0, 1]],
     )
+
+
+def test_parquet_types_read_as_in_an_upload(tmp_path):
+    count = pl.int_range(600)
+    pl.select(
+        count.alias(""),
+        (count / 4).cast(pl.Decimal(10, 2)).alias("price.net"),
+        price=(count % 7).cast(pl.Float32),
+        day=count.cast(pl.Date),
+        time=(count * 10**9).cast(pl.Datetime("ms", "Europe/Oslo")),
+        flag=count % 3 == 0,
+        digits=(count % 5).cast(pl.String),
+        nested=pl.concat_list(count),
+        y=(count % 2).cast(pl.String).cast(pl.Categorical),
+    ).write_parquet(tmp_path / "a.parquet")
+    content = (tmp_path / "a.parquet").read_bytes()
+    query = [("target", "y"), ("exclude", "nested")]
+    upload, _ = read_training(Payload("parquet", content, len(content)), query, Limits())
+    found = outcome(lambda: tables_of(tmp_path, target="y", exclude=["nested"]))
+    assert found == outcome(lambda: [upload.table])
+    with pytest.raises(DataError, match=r"'a\.parquet': column 'nested' is of type List"):
+        tables_of(tmp_path, target="y")
 
 
 def test_pandas_row_labels_are_no_column(tmp_path):
