@@ -112,6 +112,16 @@ def reach(loss: Loss, theta: Floats, step: Floats, shard: Shard) -> float:
     return float(max(moves, default=0.0))
 
 
+@_quietly
+def moments(width: int, shard: Shard) -> Floats:
+    """The weighted sums of the design's columns, and of their squares."""
+    sums = np.zeros((2, width))
+    for block in shard:
+        weights = block.weigh(np.ones((1, len(block.labels))))
+        sums += block.design.transposed_times(weights)[0], block.design.squares(weights)[0]
+    return sums
+
+
 def gram(width: int, shard: Shard) -> Floats:
     """XᵀX with no weights, so that counts add up exactly."""
     total = np.zeros((1, width, width))

@@ -75,14 +75,9 @@ def classifies_perfectly(objective: Objective, point: Point) -> bool:
 
 def margin(objective: Objective) -> float:
     """How far below its aim a solver should get, for the test to pass at the first attempt."""
-    if objective.sample and _sample_can_judge(objective):
-        return objective.sample.inflation
+    if objective.sample:
+        return 2 * objective.sample.inflation
     return 2 if objective.effort.exact <= _budget(objective) else _HIDDEN / 5
-
-
-def _sample_can_judge(objective: Objective) -> bool:
-    estimate = objective.estimate
-    return estimate is not None and objective.passes(estimate, "exact") <= _budget(objective)
 
 
 def _judge_by_sample(
@@ -90,9 +85,9 @@ def _judge_by_sample(
 ) -> Verdict:
     """Some of the rows have less curvature than all of them, so a pass by them is a pass."""
     sample, estimate = objective.sample, objective.estimate
-    if sample and estimate and aim > NEGLIGIBLE and _sample_can_judge(objective):
+    if sample and estimate and aim > NEGLIGIBLE:
         part = replace(estimate, total_weight=objective.total_weight * sample.inflation)
-        verdict = by_newton_step(part, point, aim, None, face, budget=inf)
+        verdict = by_newton_step(part, point, aim, known, face)
         if verdict.within(min(aim, TOLERANCE), point):
             return verdict._replace(exact=False)
     return by_newton_step(objective, point, aim, known, face)
@@ -140,7 +135,9 @@ def by_newton_step(
 
 
 def _budget(objective: Objective) -> float:
-    """With no penalty, flat directions decide the verdict, and iteration is slow to find them."""
+    """Iteration is slow to find flat directions, and a ridge penalty leaves none."""
+    if objective.l1 is not None:
+        return 40
     return 8 if objective.bounded else 150
 
 

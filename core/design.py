@@ -133,18 +133,18 @@ class Design:
         """Add XᵀWX to `out[k]` for each row k of `weights`; `rough` allows single precision."""
         rows, split = len(self.dense), self.dense.shape[1] + 1
         precision = np.float32 if rough else np.float64
-        # NumPy loops slowly along short rows.
-        by_column = split < 32 or self.dense.strides[0] == self.dense.itemsize
-        columns: NDArray[Any] = np.empty((rows, split), precision, order="F" if by_column else "C")
+        # NumPy loops slowly along short rows, and BLAS's symmetric product is slow to start.
+        narrow = split < 32
+        order: Any = "F" if narrow or self.dense.strides[0] == self.dense.itemsize else "C"
+        columns: NDArray[Any] = np.empty((rows, split), precision, order)
         columns[:, 0], columns[:, 1:] = 1, self.dense
-        scaled = columns if len(weights) == 1 else np.empty_like(columns)
+        scaled = np.empty_like(columns) if narrow or len(weights) > 1 else columns
         for row_weights, gram in zip(weights, out, strict=True):
-            root = np.sqrt(row_weights, dtype=precision)[:, None]
-            np.multiply(columns, root, out=scaled)
-            gram[:split, :split] += scaled.T @ scaled
+            factor = (row_weights if narrow else np.sqrt(row_weights)).astype(precision)[:, None]
+            np.multiply(columns, factor, out=scaled)
+            gram[:split, :split] += scaled.T @ (columns if narrow else scaled)
             if self.rest is not None:
-                scaled *= root
-                cross = self.rest.transposed_times(scaled.T)
+                cross = self.rest.transposed_times((scaled if narrow else scaled * factor).T)
                 gram[:split, split:] += cross
                 gram[split:, :split] += cross.T
                 self.rest.add_gram(row_weights, gram[split:, split:])

@@ -30,11 +30,15 @@ class Point(NamedTuple):
 
 
 class Sample(NamedTuple):
-    """Some of the rows, reweighted to stand for all; no weight grew more than `inflation` times."""
+    """Some of the rows, reweighted to stand for all; no weight grew more than `inflation` times.
+
+    `variances` are those of the design's columns in the sample.
+    """
 
     shards: Parts[Shard]
     rows: int
     inflation: float
+    variances: Floats
 
 
 @dataclass(frozen=True, eq=False)

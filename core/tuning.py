@@ -31,25 +31,42 @@ def tune(
     folds.require_rows(data, LEAST_CLASS_ROWS, '"cv"')
     count = min(_FOLDS, int(data.counts.sum(axis=0).min()))
     pairs = _split(data, problem.objective, count)
-    path, harmless = _path(problem, lasso=l1 == "cv")
-    thetas = [training.null for training, _ in pairs]
+    path, first, harmless = _path(problem, lasso=l1 == "cv")
+    slack = _SLACK / data.rows
+    losses: dict[int, float] = {}
 
     def strengths(value: float) -> tuple[float, float]:
         return value if l2 == "cv" else l2, value if l1 == "cv" else l1
 
-    losses: list[float] = []
-    for step, value in enumerate(path):
-        reporter.report("tuning", step / len(path))
+    def visit(step: int, starts: list[Floats] | None) -> list[Floats]:
+        reporter.report("tuning", len(losses) / len(path))
+        thetas = []
         for index, (training, _) in enumerate(pairs):
-            objective = problem.penalise(training, *strengths(value))
-            thetas[index] = auto.approach(objective, thetas[index], _AIM, reporter.heartbeat)
-        losses.append(sum(_log_loss(held, t) for (_, held), t in zip(pairs, thetas, strict=True)))
-        best = min(losses)
-        past_the_best = step >= losses.index(best) + 2 and losses[-1] > 1.003 * best
-        settled = step and value < harmless and losses[-2] - losses[-1] < 1e-5 * best
-        if past_the_best or settled:
+            objective = problem.penalise(training, *strengths(path[step]))
+            start = starts[index] if starts else None
+            thetas.append(auto.approach(objective, start, _AIM, reporter.heartbeat))
+        losses[step] = sum(_log_loss(held, t) for (_, held), t in zip(pairs, thetas, strict=True))
+        return thetas
+
+    thetas = at_first = visit(first, None)
+    for step in range(first + 1, len(path)):
+        thetas = visit(step, thetas)
+        best = min(losses, key=losses.__getitem__)
+        turned = step >= best + 2 and losses[step] > 1.003 * losses[best]
+        if turned or (path[step] < harmless and losses[step - 1] - losses[step] < slack / 10):
             break
-    return strengths(_strongest_as_good(path, losses, _SLACK / data.rows))
+    thetas = at_first
+    for step in reversed(range(first)):
+        if (
+            losses[step + 1] > min(losses.values()) + 4 * slack
+            and losses[step + 1] > losses[step + 2]
+        ):
+            break
+        thetas = visit(step, thetas)
+    steps = sorted(losses)
+    return strengths(
+        _strongest_as_good([path[s] for s in steps], [losses[s] for s in steps], slack)
+    )
 
 
 def _log_loss(held: Objective, theta: Floats) -> float:
@@ -90,11 +107,15 @@ def _weigh(count: int, group: Integers, held_out: bool, shard: Shard, before: In
     return weighed
 
 
-def _path(problem: Problem, *, lasso: bool) -> tuple[list[float], float]:
-    """Strengths from one that flattens the model down, and one that hardly bends any term."""
+def _path(problem: Problem, *, lasso: bool) -> tuple[list[float], int, float]:
+    """Strengths, from one that flattens the model down; where to start; and a harmless strength.
+
+    A lasso starts from the top, where few terms are active. A ridge's best strength is about the
+    number of terms over the variance of the true scores, so it starts there and works outwards.
+    """
     objective, units = problem.objective, problem.units[1:]
     if not len(units):
-        return [1.0], 0.0
+        return [1.0], 0, 0.0
     first, squares = objective.hessian_edges(objective.null)
     spread = (squares - first**2 / first[:, :1])[:, 1:].max(axis=0)
     information = np.maximum(objective.total_weight * spread / units**2, 1e-100)
@@ -108,7 +129,10 @@ def _path(problem: Problem, *, lasso: bool) -> tuple[list[float], float]:
         harmless = 1e-3 * float(information.min())
         bottom, ratio = 1e-3 * harmless, _RIDGE_RATIO
     steps = min(int(np.log(top / bottom) / np.log(ratio)) + 1, 60)
-    return np.geomspace(top, bottom, steps).tolist(), harmless
+    path = np.geomspace(top, bottom, steps)
+    likely = information.sum() / (objective.total_weight * first[:, 0].max())
+    start = 0 if lasso else min(int(np.abs(np.log(path / likely)).argmin()), steps - 2)
+    return path.tolist(), start, harmless
 
 
 def _strongest_as_good(path: list[float], losses: list[float], slack: float) -> float:

@@ -69,8 +69,6 @@ def pose(
         loss.null_cost(data.weights / total),
         shards.draw_sample(data, encoding, loss, shape),
     )
-    if objective.sample and not _sample_is_fair(objective, encoding):
-        objective = replace(objective, sample=None)
 
     free = np.ones(shape.width, bool)
     # A column with one value and some gaps is there for its "is missing" term alone.
@@ -85,23 +83,6 @@ def pose(
     if not free.all():
         objective, units = objective.restrict(np.flatnonzero(free)), units[free]
     return Problem(encoding, objective, units, notices)
-
-
-def _sample_is_fair(objective: Objective, encoding: Encoding) -> bool:
-    """Whether each column varies in the sample about as it does in the data.
-
-    Rare levels and long tails make it false, and then a sample would mislead the solver.
-    """
-    assert objective.estimate is not None
-    first, squares = objective.estimate.hessian_edges(np.zeros_like(objective.null))
-    means, squares = first[0] / first[0, 0], squares[0] / first[0, 0]
-    numeric = encoding.numeric
-    expected = np.square(encoding.deviation[numeric] / encoding.scale[numeric])
-    found = (squares - means * means)[1 : len(numeric) + 1]
-    shares = [share for c in encoding.categorical for share in encoding.levels[c].shares]
-    expected = np.concatenate([expected, shares])
-    found = np.concatenate([found, means[encoding.first_slot :]])
-    return bool(((found >= expected / 3) & (found <= 3 * expected)).all())
 
 
 def _dependent(objective: Objective, encoding: Encoding, free: Mask) -> list[int]:

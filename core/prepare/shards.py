@@ -1,12 +1,14 @@
 """Cutting rows into pieces for threads, and encoding pieces as cache-sized blocks."""
 
 from functools import partial
+from operator import add
 
 import numpy as np
 
+from core import blocks
 from core.arrays import Floats
 from core.blocks import Block, Shard
-from core.effort import Shape
+from core.effort import MOST_TERMS, Shape
 from core.encoding import Encoding
 from core.errors import DataError
 from core.loss import Loss
@@ -61,8 +63,11 @@ def encode(encoding: Encoding, loss: Loss, shape: Shape, piece: Piece) -> Shard:
     # A block should fit the cache, yet be tall enough to repay its results, which are as wide
     # as the design.
     cells = shape.dense + 3 * loss.outputs + 4
-    tallest = max(_BLOCK_CELLS // cells, (50 if shape.stored else 4) * shape.width)
-    blocks = []
+    least = (50 if shape.stored else 2) * shape.width
+    if shape.sparse and shape.width > MOST_TERMS:
+        cells, least = cells + int(shape.stored), int(8 * shape.width / max(shape.stored, 1))
+    tallest = max(_BLOCK_CELLS // cells, least)
+    shard = []
     for slab in _runs(len(piece.labels), max(_SLAB_CELLS // cells, tallest)):
         table, labels, weights = piece if slab is _ALL else piece.take(slab)
         design = encoding.encode(table, training=True).design
@@ -70,7 +75,7 @@ def encode(encoding: Encoding, loss: Loss, shape: Shape, piece: Piece) -> Shard:
             raise DataError(
                 "not_finite", "the columns' products overflow; lower degree, or set standardize"
             )
-        blocks += [
+        shard += [
             Block(
                 design if run is _ALL else design.take(run),
                 labels[run],
@@ -79,7 +84,7 @@ def encode(encoding: Encoding, loss: Loss, shape: Shape, piece: Piece) -> Shard:
             )
             for run in _runs(len(labels), tallest)
         ]
-    return blocks
+    return shard
 
 
 def _runs(rows: int, most: int) -> list[slice]:
@@ -99,7 +104,24 @@ def draw_sample(data: Labelled, encoding: Encoding, loss: Loss, shape: Shape) ->
     rates = np.clip(size / (2 * len(counts) * counts), size / shape.rows, 1)
     draw = partial(_draw, encoding, loss, shape, rates)
     shards = data.pieces.map_with(draw, range(len(data.counts)))
-    return Sample(shards, int(rates @ counts), float(1 / rates.min()))
+    sums, squares = shards.reduce(partial(blocks.moments, shape.width), add)
+    variances = squares / sums[0] - np.square(sums / sums[0])
+    if not _is_fair(variances, encoding):
+        return None
+    return Sample(shards, int(rates @ counts), float(1 / rates.min()), variances)
+
+
+def _is_fair(variances: Floats, encoding: Encoding) -> bool:
+    """Whether each column varies in the sample about as it does in the data.
+
+    Rare levels and long tails make it false, and then a sample would mislead the solver.
+    """
+    numeric = encoding.numeric
+    shares = np.array([share for c in encoding.categorical for share in encoding.levels[c].shares])
+    deviations = encoding.deviation[numeric] / encoding.scale[numeric]
+    expected = np.concatenate([np.square(deviations), shares * (1 - shares)])
+    found = np.concatenate([variances[1 : len(numeric) + 1], variances[encoding.first_slot :]])
+    return bool(((found >= expected / 3) & (found <= 3 * expected + 1e-30)).all())
 
 
 def _draw(

@@ -7,8 +7,6 @@ renewed only when slow progress has cost as much as a new one would.
 from dataclasses import replace
 from math import inf
 
-import numpy as np
-
 from core import curvature
 from core.arrays import Floats
 from core.curvature import Curvature, Diagonal
@@ -33,11 +31,11 @@ def solve(objective: Objective, start: Floats, run: Run) -> Solution:
 
 
 def approach(
-    objective: Objective, start: Floats, aim: float, report: OnIteration | None = None
+    objective: Objective, start: Floats | None, aim: float, report: OnIteration | None = None
 ) -> Floats:
     """A θ at a relative gap of about `aim`, for uses that need no proof of it."""
     run = Run(200, aim, report, certify=False)
-    point = objective.evaluate(start)
+    point = _good_start(objective) if start is None else objective.evaluate(start)
     run.record(point.cost)
     return _resume(objective, point, run).theta
 
@@ -51,10 +49,11 @@ def _resume(objective: Objective, point: Point, run: Run) -> Solution:
 
 
 def _good_start(objective: Objective) -> Point:
-    if (estimate := objective.estimate) is not None:
+    if objective.sample and (estimate := objective.estimate):
         # A sample may be separated where the data is not; a faint ridge keeps its optimum near.
-        spread = estimate.hessian_edges(objective.null)[1].mean(axis=0)
-        ridge = spread / estimate.shape.rows * (np.arange(len(spread)) > 0)
+        variances = objective.sample.variances
+        ridge = variances if objective.free is None else variances[objective.free]
+        ridge = ridge * objective.null_cost / (4 * len(objective.null) * estimate.shape.rows)
         estimate = replace(estimate, l2=estimate.l2 + ridge)
         noise = objective.null.shape[1] / estimate.shape.rows
         point = objective.evaluate(approach(estimate, objective.null, noise / 30))
