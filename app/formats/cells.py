@@ -29,6 +29,7 @@ NUMBER_TYPES = frozenset({int, float, NoneType})
 _SCALAR_TYPES = NUMBER_TYPES | {bool, str}
 _MOSTLY = 0.95
 _MANY_MEASUREMENTS = 20
+_ORDERS = ("%d/%m/%Y", "%m/%d/%Y")  # as in a Moment
 _is_code = re.compile(LEADING_ZERO).match
 
 
@@ -166,7 +167,10 @@ class _Column:
         numerals = self._read(self._numeral)
         wanted = "true or false" if kind == "boolean" else "a number"
         self._refuse_others(numerals, wanted, "correct it, or leave the cell empty")
-        values = self._numbers(numerals, self.spelling)
+        shown = () if self.spelling.origin == "body" else marks_shown(numerals.values())
+        values = self._numbers(
+            numerals, replace(self.spelling, marks=self.spelling.marks.union(shown))
+        )
         return Numbers(values, "boolean" if kind == "boolean" else "number")
 
     def _numeric(self) -> Numbers | None:
@@ -184,6 +188,8 @@ class _Column:
                 "has a decimal comma, while other numbers have a point; set `decimal` to . or ,",
             )
         values = self._numbers(numerals, replace(self.spelling, marks=marks))
+        if self.spelling.semicolons or any("," in v for v in self.cells.values if type(v) is str):
+            self.spelling.seen.marks |= marks
         truths = bool(self.present) and all(map(_is_truth, self.present.values()))
         return Numbers(values, "boolean" if truths else "number")
 
@@ -192,7 +198,11 @@ class _Column:
         if not self._mostly(moments):
             return None
         self._refuse_others(moments, "a date", _STRAY_REMEDY)
-        return self._dates(moments, pooled=True)
+        column = self._dates(moments, pooled=True)
+        orders = _orders(moments)
+        if pattern := self.spelling.date_format or (len(orders) == 1 and orders[0]):
+            self.spelling.seen.date_formats[self.name] = pattern
+        return column
 
     def _read(self, read: Callable[[Label], T | None], *, hopeful: bool = True) -> dict[int, T]:
         """What `read` makes of each value. Unless `hopeful`, it stops once too many have failed."""
@@ -215,7 +225,11 @@ class _Column:
         return None if truth is None else self._numeral(truth)
 
     def _moment(self, value: Label) -> Moment | None:
-        return moment(level_text(value), self.spelling.date_format)
+        return moment(level_text(value), self.spelling.date_format or self._usual_dates)
+
+    @property
+    def _usual_dates(self) -> str | None:
+        return self.spelling.habits.date_formats.get(self.name)
 
     def _refuse_units(self) -> None:
         """Measurements such as 12.5 kg would make poor categories, and units cannot be stored."""
@@ -252,21 +266,19 @@ class _Column:
         return self._by_row(values)
 
     def _dates(self, moments: dict[int, Moment], *, pooled: bool) -> Numbers:
-        day_first = all(found.day_first is not None for found in moments.values())
-        month_first = all(found.month_first is not None for found in moments.values())
+        orders = _orders(moments) if pooled else _ORDERS
+        allowed = [order in orders for order in _ORDERS]
         values = {}
         for code, found in moments.items():
-            allowed = (day_first, month_first) if pooled else (True, True)
             readings = {v for v, ok in zip(found, allowed, strict=True) if ok and v is not None}
             if len(readings) == 1:
                 values[code] = readings.pop()
             elif found.day_first is None or found.day_first != found.month_first:
-                raise self._error(
-                    "ambiguous_date",
-                    code,
-                    "leaves the order of day, month and year unclear; set `date_format`, "
-                    "as in %d/%m/%Y or %m/%d/%Y, or spell dates as 2024-01-31",
-                )
+                fault = "leaves the order of day, month and year unclear"
+                if pattern := self.spelling.date_format or self._usual_dates:
+                    fault = f"does not follow {quote(pattern)}, this column's pattern"
+                remedy = "set `date_format`, as in %d/%m/%Y or %m/%d/%Y, or write 2024-01-31"
+                raise self._error("ambiguous_date", code, f"{fault}; {remedy}")
         return Numbers(self._by_row(values), "date")
 
     def _by_row(self, values: dict[int, float]) -> Floats:
@@ -295,6 +307,15 @@ class _Column:
         row = int(np.argmax(self.cells.codes == code)) + 1
         value = quote(self.cells.values[code])
         return DataError(error, f"column {quote(self.name)}, row {row}: {value} {fault}")
+
+
+def _orders(moments: dict[int, Moment]) -> list[str]:
+    """The orders in which all of these are dates."""
+    return [
+        order
+        for at, order in enumerate(_ORDERS)
+        if all(found[at] is not None for found in moments.values())
+    ]
 
 
 def _is_truth(value: Label) -> bool:

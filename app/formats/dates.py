@@ -18,6 +18,7 @@ _MONTHS = {
 }
 _ISO = re.compile(r"\d{4}-\d\d-\d\d(?:[T ]\d\d:.*)?", re.ASCII).fullmatch
 _YEAR_MONTH = re.compile(r"(?:19|20)\d\d-\d\d", re.ASCII).fullmatch
+_ORDER = re.compile(r"(?<!%[Yy].)%([dm].)%[dm]").search
 _WRITTEN = re.compile(
     r"(?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*,? )?"
     r"(\d{1,4}|[a-z]{3,9})(?:st|nd|rd|th)?(?P<between>[-/. ]) ?"
@@ -51,10 +52,11 @@ def moment(text: str, date_format: str | None = None) -> Moment | None:
         if _YEAR_MONTH(text):
             return _certain(datetime.fromisoformat(f"{text}-01"))
     match = _WRITTEN(text.lower())
-    found = _written(match) if match else None
-    if found and date_format and found.day_first != found.month_first:
+    order = _ORDER(date_format or "")
+    found = _written(match, dots_vary=bool(order and order[1] == "m.")) if match else None
+    if found and order and found.day_first != found.month_first:
         # The same order holds for a column that, say, adds a time of day.
-        value = found[0 if date_format.find("%d") < date_format.find("%m") else 1]
+        value = found.day_first if order[1][0] == "d" else found.month_first
         return Moment(value, value)
     return found
 
@@ -69,7 +71,7 @@ def _certain(when: datetime) -> Moment:
     return Moment(value, value)
 
 
-def _written(match: re.Match[str]) -> Moment | None:
+def _written(match: re.Match[str], dots_vary: bool) -> Moment | None:
     first, between, second, third = match.group(1, 2, 3, 4)
     if first.isalpha():
         orders = [(third, first, second)]
@@ -79,7 +81,7 @@ def _written(match: re.Match[str]) -> Moment | None:
         orders = [(third, second, first)]
     elif between == " " or (between == "." and len(third) < 4 and len(first + second) < 4):
         orders = []  # a list of numbers, or a version such as 1.2.10
-    elif between == ".":
+    elif between == "." and not dots_vary:
         orders = [(third, second, first)]
     else:
         orders = [(third, second, first), (third, first, second)]

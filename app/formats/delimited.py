@@ -18,7 +18,8 @@ from app.formats.frames import loaded
 from app.formats.numerals import point_is_decimal
 from app.formats.payload import Payload
 from app.formats.sheets import Loaded, Sheet, check_size, refuse_repeats
-from app.formats.text import chunks, lines, stream, utf8
+from app.formats.text import chunks, decoded, lines, stream
+from app.schemas.habits import Habits
 from app.schemas.rows import TextOptions
 from core.errors import DataError, quote
 from core.options import Limits
@@ -28,11 +29,15 @@ _is_total = re.compile(r"\s*(grand )?totals?:?\s*", re.IGNORECASE).fullmatch
 _END = "\ud800"
 
 
-def read_sheet(payload: Payload, options: TextOptions, expected: Sequence[str]) -> Sheet:
-    source = utf8(payload.content, options.encoding)
+def read_sheet(
+    payload: Payload, options: TextOptions, expected: Sequence[str], habits: Habits
+) -> Sheet:
+    source, encoding = decoded(payload.content, options.encoding, habits.encoding)
     if payload.format == "tsv" and not options.delimiter:
         options = options.model_copy(update={"delimiter": "\t"})
-    return sheet_of_text(source, detect(source, options, expected))
+    dialect = detect(source, options, expected, habits)
+    spelling = replace(dialect.spelling, encoding=encoding)
+    return sheet_of_text(source, replace(dialect, spelling=spelling))
 
 
 def sheet_of_text(source: IO[bytes], dialect: Dialect) -> Sheet:

@@ -12,6 +12,7 @@ from app.formats.numerals import marks_shown, numeral
 from app.formats.sheets import no_rows, unnamed
 from app.formats.spelling import Spelling, boolean, is_missing_number
 from app.formats.text import lines
+from app.schemas.habits import NO_HABITS, Habits
 from app.schemas.rows import TextOptions
 from core.errors import DataError
 
@@ -66,12 +67,14 @@ def records(text: Iterable[str], delimiter: str, quote: str, padded: bool = True
     return csv.reader(text, delimiter=delimiter, quotechar=quote, skipinitialspace=padded)
 
 
-def detect(source: IO[bytes], options: TextOptions, expected: Sequence[str]) -> Dialect:
+def detect(
+    source: IO[bytes], options: TextOptions, expected: Sequence[str], habits: Habits = NO_HABITS
+) -> Dialect:
     """The dialect of UTF-8 `source`. Columns that the request names point out the header."""
     head, whole = _head(source)
     wanted = {_fold(name): name for name in expected if not numeral(name.strip())}
     wanted.pop("", None)
-    delimiter = options.delimiter or _delimiter(head, wanted)
+    delimiter = options.delimiter or _delimiter(head, wanted, habits.delimiter)
     quote = _quote(head, delimiter)
     rows = list(_rows(head, delimiter, quote))
     rows = rows if whole or len(rows) == 1 else rows[:-1]  # the last may have been cut short
@@ -83,7 +86,9 @@ def detect(source: IO[bytes], options: TextOptions, expected: Sequence[str]) -> 
     body = [row.cells for row in rows[first + named :]]
     columns = [[cells[at] for cells in body if at < len(cells)] for at in range(width)]
     numeric = {at: style for at, column in enumerate(columns) if (style := _number_style(column))}
-    spelling = replace(Spelling.of("text", options), semicolons=delimiter == ";" and width > 1)
+    spelling = replace(
+        Spelling.of("text", options, habits), delimiter=delimiter, one_column=width == 1
+    )
     text = "".join(head)
     spaced_quote = re.search(rf"(?:^|{re.escape(delimiter)}) +{quote}", text, re.MULTILINE)
     padded = delimiter == " " or bool(spaced_quote)
@@ -117,7 +122,7 @@ def _rows(head: list[str], delimiter: str, quote: str) -> Iterator[_Row]:
         start = reader.line_num
 
 
-def _delimiter(head: list[str], wanted: dict[str, str]) -> str:
+def _delimiter(head: list[str], wanted: dict[str, str], usual: str | None) -> str:
     def fit(delimiter: str) -> tuple[int, bool, float, int]:
         rows = list(_rows(head, delimiter, _quote(head, delimiter)))
         if not rows:
@@ -129,7 +134,8 @@ def _delimiter(head: list[str], wanted: dict[str, str]) -> str:
         return matches, width > 1, even, -loose_quotes
 
     text = "".join(head)
-    fits = {delimiter: fit(delimiter) for delimiter in _DELIMITERS if delimiter in text}
+    candidates = _DELIMITERS + (usual or "").strip()
+    fits = {delimiter: fit(delimiter) for delimiter in candidates if delimiter in text}
     if not any(several for _, several, _, _ in fits.values()):
         # Either there is one column, which an unused delimiter keeps whole, or spaces divide.
         fits = {"\t": fit("\t"), **fits, " ": fit(" ")}

@@ -1,12 +1,12 @@
-"""A Polars frame as a sheet. Long columns of plain numbers never become Python values."""
+"""The columns of a Polars frame. Long ones of plain numbers never become Python values."""
 
 import numpy as np
 import polars as pl
 
 from app.formats.cells import Cells, Raw, Role
 from app.formats.dates import MICROSECONDS_A_DAY
-from app.formats.numerals import LEADING_ZERO, point_is_decimal
-from app.formats.sheets import Loaded, Sheet
+from app.formats.numerals import LEADING_ZERO, comma_is_decimal, point_is_decimal
+from app.formats.sheets import Loaded
 from app.formats.spelling import Spelling, is_missing_number
 from core.errors import DataError, quote
 from core.table import MISSING, Numbers
@@ -15,10 +15,6 @@ from core.table import MISSING, Numbers
 LONG = 500
 
 _TIMESTAMP = r"^[1-9][0-9]{3}-[0-9]{2}-[0-9]{2}[T ][0-2][0-9](:[0-5][0-9]){2}(\.[0-9]{1,6})?Z?$"
-
-
-def sheet_of_frame(frame: pl.DataFrame, spelling: Spelling) -> Sheet:
-    return Sheet(frame.columns, lambda *_: loaded(frame, spelling))
 
 
 def loaded(frame: pl.DataFrame, spelling: Spelling) -> Loaded:
@@ -71,7 +67,7 @@ def _plain_numbers(texts: pl.Series, role: Role, spelling: Spelling) -> Numbers 
     if not point_is_decimal(spelling):
         if texts.str.contains(".", literal=True).any():
             return None
-        if spelling.decimal or spelling.marks == {","}:
+        if comma_is_decimal(spelling):
             texts = texts.str.replace(",", ".", literal=True)
     numbers = texts.cast(pl.Float64, strict=False)
     if numbers.null_count() > texts.null_count():

@@ -64,31 +64,31 @@ def marks_shown(numerals: Iterable[Numeral]) -> frozenset[str]:
 
 
 def point_is_decimal(spelling: Spelling) -> bool:
-    """Whether 1.234 is a little over one.
+    """Whether 1.234 is a little over one."""
+    return settle(Numeral(point=1.234, comma=1234), spelling) == 1.234
 
-    It is by default, except in files with semicolons, which often come from where it is not.
-    """
-    if spelling.decimal:
-        return spelling.decimal == "."
-    return "," not in spelling.marks and (bool(spelling.marks) or not spelling.semicolons)
+
+def comma_is_decimal(spelling: Spelling) -> bool:
+    """Whether 1,234 is a little over one."""
+    return settle(Numeral(point=1234, comma=1.234), spelling) == 1.234
 
 
 def settle(found: Numeral, spelling: Spelling) -> float | None:
-    """The one value that `found` has under this spelling; None if that is unclear."""
-    if spelling.decimal:
-        return found.point if spelling.decimal == "." else found.comma
+    """The one value that `found` has under this spelling; None if that is unclear.
+
+    Where a cell has a reading on its own, other rows may cast doubt on it but never change it.
+    """
+    if mark := spelling.decimal:
+        return found.point if mark == "." else found.comma
     if found.comma is None or found.point == found.comma:
         return found.point
     if found.point is None:
         return found.comma
-    has_point = abs(found.point) < abs(found.comma)
-    if point_is_decimal(spelling) if has_point else spelling.marks == {"."}:
-        return found.point
-    # Outside files with semicolons, 1.234 on its own is read with a point, so other rows may
-    # cast doubt on that reading but never change it.
-    if spelling.marks == {","} and (spelling.semicolons or not has_point):
-        return found.comma
-    return None
+    mark = spelling.usual_decimal
+    if not mark and abs(found.point) < abs(found.comma) and not spelling.doubts_points:
+        mark = "."
+    marks = spelling.marks | {mark} if mark else spelling.marks
+    return found.point if marks == {"."} else found.comma if marks == {","} else None
 
 
 def _value(digits: str, sign: int, percent: bool) -> float | None:

@@ -17,7 +17,15 @@ from app.formats.rows import checked_rows, sheet_of_columns, sheet_of_rows
 from app.formats.sheets import Sheet, check_size, refuse_repeats
 from app.formats.sparse import read_sparse
 from app.formats.spelling import Spelling
-from app.formats.tables import assemble, read_table, refuse_absent, roles_to_score, with_rows
+from app.formats.tables import (
+    assemble,
+    read_table,
+    refuse_absent,
+    roles_to_score,
+    with_model_dates,
+    with_rows,
+)
+from app.schemas.habits import habits_of
 from app.schemas.predict import PredictOptions
 from app.schemas.query import Query, from_query
 from core.encoding import Encoding
@@ -25,7 +33,6 @@ from core.errors import DataError
 from core.options import Limits
 from core.table import MISSING, Categories, Label, Table, level_text
 
-_PLAIN = Spelling("body")
 _FIRST = np.zeros(1, np.int32)
 _BLANK = Categories(np.full(1, MISSING, np.int32), ())
 
@@ -54,7 +61,7 @@ class Scoring:
             return read_libsvm(payload, options, limits, encoding.names).table
         if payload.format != "json":
             expected = [*encoding.names, *(options.keep or ())]
-            sheet = read_sheet(payload, options, expected, list(encoding.required))
+            sheet = read_sheet(payload, options, expected, encoding)
             return self._read(sheet, encoding, limits)
         rows = _listed(self._features)
         if not (options.keep or options.date_format) and (table := _one_row(rows, encoding)):
@@ -63,7 +70,8 @@ class Scoring:
         if not options.keep and _is_ready(rows, encoding):
             check_size(len(rows), len(encoding.names), limits)
             return Table.from_matrix(rows)
-        sheet = sheet_of_rows(rows, Spelling.of("body", options), list(encoding.required))
+        spelling = Spelling.of("body", options, habits_of(encoding))
+        sheet = sheet_of_rows(rows, spelling, list(encoding.required))
         return self._read(sheet, encoding, limits)
 
     def kept(self) -> dict[str, list[str]]:
@@ -76,7 +84,7 @@ class Scoring:
         kept: dict[int, Role] = {at: "category" for at, n in enumerate(sheet.names) if n in keep}
         refuse_repeats([sheet.names[at] for at in kept])
         roles = roles_to_score(sheet, encoding, {})
-        loaded = sheet.load({**roles, **kept}, limits)
+        loaded = with_model_dates(sheet, encoding, {}).load({**roles, **kept}, limits)
         texts = {sheet.names[at]: _as_spelt(loaded.fetch(at, "category")) for at in kept}
         self._kept = {name: texts[name] for name in keep}
         return with_rows(assemble(sheet, roles, loaded, limits))
@@ -102,15 +110,20 @@ def table_from_rows(rows: list[Any], encoding: Encoding) -> Table:
     checked = checked_rows(rows, len(encoding.names))
     if _is_ready(checked, encoding):
         return Table.from_matrix(checked)
-    return _table(sheet_of_rows(checked, _PLAIN, list(encoding.required)), encoding)
+    return _table(sheet_of_rows(checked, _spelling(encoding), list(encoding.required)), encoding)
 
 
 def table_from_columns(columns: Mapping[str, Any], encoding: Encoding) -> Table:
     """Named lists or one-dimensional arrays, for the standard protocols."""
-    return _table(sheet_of_columns(columns, _PLAIN), encoding)
+    return _table(sheet_of_columns(columns, _spelling(encoding)), encoding)
+
+
+def _spelling(encoding: Encoding) -> Spelling:
+    return Spelling("body", habits=habits_of(encoding))
 
 
 def _table(sheet: Sheet, encoding: Encoding) -> Table:
+    sheet = with_model_dates(sheet, encoding, {})
     return with_rows(read_table(sheet, roles_to_score(sheet, encoding, {}), Limits()))
 
 
@@ -161,8 +174,9 @@ def _one_row(rows: Any, encoding: Encoding) -> Table | None:
             numbers.append(value)
         elif value is None:
             numbers.append(nan)
-        elif kind == "date" and held is str and (found := moment(value)):
-            if found.day_first is None or found.day_first != found.month_first:
+        elif kind == "date" and held is str:
+            found = moment(value, habits_of(encoding).date_formats.get(name))
+            if not found or found.day_first is None or found.day_first != found.month_first:
                 return None
             numbers.append(found.day_first)
         else:

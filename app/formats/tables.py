@@ -1,11 +1,13 @@
 """A sheet to a Table: each column's role is chosen, for training or by a model, then applied."""
 
 from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
 
 import numpy as np
 
 from app.formats.cells import Role, typed
 from app.formats.sheets import Loaded, Sheet, check_size, no_rows
+from app.schemas.habits import habits_of
 from app.schemas.train import TrainOptions
 from core.encoding import Encoding
 from core.errors import DataError, some
@@ -40,6 +42,22 @@ def roles_to_score(sheet: Sheet, encoding: Encoding, extra: Mapping[str, Role]) 
     return {
         at: extra[name] if name in extra else next(inputs) for at, name in enumerate(sheet.names)
     }
+
+
+def with_model_dates(sheet: Sheet, encoding: Encoding, extra: Mapping[str, Role]) -> Sheet:
+    """Columns that bind by position get the date patterns of those they stand for."""
+    habits = habits_of(encoding)
+    if sheet.named or not habits.date_formats:
+        return sheet
+    own = dict(zip(encoding.names, (n for n in sheet.names if n not in extra), strict=False))
+    patterns = {own[name]: text for name, text in habits.date_formats.items() if name in own}
+    habits = habits.model_copy(update={"date_formats": patterns})
+
+    def load(roles: Roles, limits: Limits) -> Loaded:
+        loaded = sheet.load(roles, limits)
+        return loaded._replace(spelling=replace(loaded.spelling, habits=habits))
+
+    return replace(sheet, load=load)
 
 
 def read_table(sheet: Sheet, roles: Roles, limits: Limits) -> Table:

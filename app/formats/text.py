@@ -10,14 +10,20 @@ from typing import IO
 from core.errors import DataError, quote
 
 _CHUNK = 1 << 18
-# Other single-byte encodings cannot be told from these reliably, so they take the option.
-_DETECTED = ["utf_16", "utf_16_le", "utf_16_be", "utf_32", "cp1252"]
+_WIDE = ["utf-16", "utf-16-le", "utf-16-be", "utf-32"]
+_COMMON = [
+    *("cp1252", "cp1250", "cp1251", "cp1253", "cp1254", "cp1255", "cp1256", "cp1257", "cp874"),
+    *("mac-roman", "cp850", "cp932", "cp949", "gb18030", "big5"),
+]
 _NOT_FOR_FILES = {"idna", "punycode", "unicode-escape", "raw-unicode-escape"}
 
 
 def stream(content: bytes | IO[bytes]) -> IO[bytes]:
+    """`content` from its start, also for Polars, which reads a file through its descriptor."""
     if isinstance(content, bytes):
         return io.BytesIO(content)
+    # A seek that lands inside Python's buffer leaves the descriptor where it was.
+    content.seek(0, io.SEEK_END)
     content.seek(0)
     return content
 
@@ -38,18 +44,25 @@ def lines(source: IO[bytes], encoding: str = "utf-8-sig") -> Iterator[io.TextIOW
 
 def utf8(content: bytes | IO[bytes], encoding: str | None) -> IO[bytes]:
     """`content` as valid UTF-8, uncopied if it is that already. It may start with a BOM."""
+    return decoded(content, encoding)[0]
+
+
+def decoded(
+    content: bytes | IO[bytes], encoding: str | None, usual: str | None = None
+) -> tuple[IO[bytes], str | None]:
+    """`utf8`, and the encoding that it was in unless that is Unicode: the next file's `usual`."""
     source = stream(content)
     if encoding is None:
         if _is_utf8(source):
-            return stream(source)
-        encoding = _detect(source)
+            return stream(source), None
+        telling = next((c for c in chunks(source) if not c.isascii() or b"\0" in c), b"")
+        encoding = usual if usual and b"\0" not in telling else _detect(telling)
     try:
-        if codecs.lookup(encoding).name in _NOT_FOR_FILES:
+        if (name := codecs.lookup(encoding).name) in _NOT_FOR_FILES:
             raise LookupError(encoding)
         with lines(source, encoding) as text:
-            return io.BytesIO(
-                b"".join(part.encode() for part in iter(partial(text.read, _CHUNK), ""))
-            )
+            parts = [part.encode() for part in iter(partial(text.read, _CHUNK), "")]
+        return io.BytesIO(b"".join(parts)), None if name.startswith("utf") else name
     except (LookupError, ValueError):
         raise DataError(
             "unreadable_text",
@@ -71,16 +84,23 @@ def _is_utf8(source: IO[bytes]) -> bool:
     return True
 
 
-def _detect(source: IO[bytes]) -> str:
-    from charset_normalizer import from_bytes
+def _detect(sample: bytes) -> str:
+    """A table has too few words to tell legacy encodings apart, so only the commonest is taken."""
+    import chardet
 
-    telling = next((c for c in chunks(source) if not c.isascii() or b"\0" in c), b"")
-    best = from_bytes(telling, cp_isolation=_DETECTED, enable_fallback=False).best()
-    if best is None:
+    guess = chardet.detect(sample, max_bytes=_CHUNK, include_encodings=_WIDE + _COMMON)["encoding"]
+    if guess is None:
         raise DataError(
             "unreadable_text",
-            "the data is not UTF-8, UTF-16 or Windows-1252 text. If it is text, set `encoding`; "
-            "save a workbook as CSV; send gzip with Content-Encoding, and Parquet or Arrow "
-            "with its own Content-Type",
+            "the data is not text. Save a workbook as CSV; send gzip with Content-Encoding, and "
+            "Parquet or Arrow with its own Content-Type; if it is text, set `encoding`",
         )
-    return best.encoding
+    if guess.lower() in _WIDE:
+        return guess
+    if sample.decode(guess, "replace") == sample.decode("cp1252", "replace"):
+        return "cp1252"
+    raise DataError(
+        "unreadable_text",
+        f"the text is not UTF-8, and may be {guess} or Windows-1252, among others; "
+        "save it as UTF-8, or set `encoding` to the one it was saved in",
+    )

@@ -13,7 +13,15 @@ from app.formats.rows import checked_rows, sheet_of_rows
 from app.formats.sheets import check_size, checked_names
 from app.formats.sparse import read_sparse
 from app.formats.spelling import Spelling
-from app.formats.tables import read_table, roles_to_learn, roles_to_score, with_rows
+from app.formats.tables import (
+    assemble,
+    read_table,
+    roles_to_learn,
+    roles_to_score,
+    with_model_dates,
+    with_rows,
+)
+from app.schemas.habits import NO_HABITS, Habits, habits_of
 from app.schemas.query import Query, from_query
 from app.schemas.train import EvaluateOptions, LabelledOptions, TrainOptions
 from core.arrays import Floats
@@ -34,33 +42,41 @@ class _Members(NamedTuple):
     weights: Any = None
 
 
-def read_training(
-    payload: Payload, query: Query, limits: Limits
-) -> tuple[Examples | None, TrainOptions]:
-    """The rows and the options of a training request. With `source`, there are no rows."""
+class Training(NamedTuple):
+    """With `source`, there are no `examples`."""
+
+    examples: Examples | None
+    options: TrainOptions
+    habits: Habits = NO_HABITS
+
+
+def read_training(payload: Payload, query: Query, limits: Limits) -> Training:
     members, options = _read_request(payload, query, TrainOptions)
     if options.source is not None:
         if any(m is not None for m in members) or (payload.format != "json" and payload.size):
             raise DataError("invalid_request", "`source` stands in place of data; send only one")
-        return None, options
+        return Training(None, options)
     if payload.format == "libsvm":
-        return _labelled_libsvm(read_libsvm(payload, options, limits), options), options
+        return Training(_labelled_libsvm(read_libsvm(payload, options, limits), options), options)
     _check_labelling(payload, members, options)
     if payload.format != "json":
         named = [options.target, options.weight, *options.exclude, *options.categorical]
         expected = [name for name in (*named, *options.include) if name is not None]
         sheet = read_sheet(payload, options, _unless_renamed(expected, options))
     elif one_form(members.features, members.sparse) == "sparse":
-        return _examples(_matrix(read_sparse(members.sparse, limits), options), members), options
+        matrix = read_sparse(members.sparse, limits)
+        return Training(_examples(_matrix(matrix, options), members), options)
     else:
         rows = checked_rows(members.features)
         if isinstance(rows, np.ndarray) and not options.categorical:
             check_size(*rows.shape, limits)  # type: ignore[call-arg]
-            return _examples(_matrix(rows, options), members), options
+            return Training(_examples(_matrix(rows, options), members), options)
         sheet = sheet_of_rows(rows, Spelling.of("body", options))
     sheet = sheet.renamed(options.feature_names)
-    table = read_table(sheet, roles_to_learn(sheet, options), limits)
-    return _examples(table, members), options
+    roles = roles_to_learn(sheet, options)
+    loaded = sheet.load(roles, limits)
+    table = assemble(sheet, roles, loaded, limits)
+    return Training(_examples(table, members), options, loaded.spelling.learnt())
 
 
 def read_labelled(
@@ -76,16 +92,16 @@ def read_labelled(
     _check_labelling(payload, members, options)
     named: dict[str | None, Role] = {options.weight: "number", options.target: "label"}
     extra = {name: role for name, role in named.items() if name is not None}
-    required = list(encoding.required)
     if payload.format != "json":
         expected = [*encoding.names, *extra]
-        sheet = read_sheet(payload, options, _unless_renamed(expected, options), required)
+        sheet = read_sheet(payload, options, _unless_renamed(expected, options), encoding)
     elif one_form(members.features, members.sparse) == "sparse":
         return _examples(_matrix(read_sparse(members.sparse, limits), options), members), options
     else:
         rows = checked_rows(members.features, None if extra else len(encoding.names))
-        sheet = sheet_of_rows(rows, Spelling.of("body", options), required)
-    sheet = sheet.renamed(options.feature_names)
+        spelling = Spelling.of("body", options, habits_of(encoding))
+        sheet = sheet_of_rows(rows, spelling, list(encoding.required))
+    sheet = with_model_dates(sheet.renamed(options.feature_names), encoding, extra)
     table = read_table(sheet, roles_to_score(sheet, encoding, extra), limits)
     return _examples(table, members), options
 

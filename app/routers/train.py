@@ -4,7 +4,7 @@ import re
 from dataclasses import asdict
 from typing import Annotated
 
-from fastapi import APIRouter, Header, Query, Request, Response
+from fastapi import APIRouter, Header, Request, Response
 from fastapi.responses import JSONResponse
 
 from app.edge import bodies, openapi
@@ -57,9 +57,6 @@ _EXAMPLES = {
 )
 async def train(
     request: Request,
-    force: Annotated[
-        bool, Query(description="Serve it under `name` even if that would break callers.")
-    ] = False,
     prefer: Annotated[
         str | None, Header(description="`respond-async` returns a job at once.")
     ] = None,
@@ -71,13 +68,13 @@ async def train(
     services: Services = request.app.state.services
     as_job = bool(prefer and _RESPOND_ASYNC.search(prefer))
     # A misspelt option is refused before a long upload, and before it becomes a job.
-    if in_url := _options(request):
+    if in_url := bodies.query(request):
         from_query(TrainOptions, in_url)
     size = int(request.headers.get("content-length", 0))
     services.training.expect(size, as_job=as_job, retry=bool(idempotency_key))
 
     async with large_body(request) as payload:
-        order = Order(payload, _options(request), force, idempotency_key or None)
+        order = Order(payload, bodies.query(request), idempotency_key or None)
         if as_job:
             job = await services.training.submit(order)
             headers = {"location": f"/jobs/{job.job_id}", "preference-applied": "respond-async"}
@@ -85,9 +82,3 @@ async def train(
         stored = await while_connected(request, services.training.train(order))
     headers = {"location": f"/models/{stored.model_id}"}
     return Response(stored.card, 201, headers, "application/json")
-
-
-def _options(request: Request) -> list[tuple[str, str]]:
-    """Those of the query string and any upload's form, without the route's own parameter."""
-    own = "force" in request.query_params
-    return [(key, value) for key, value in bodies.query(request) if not (own and key == "force")]

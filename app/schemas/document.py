@@ -6,6 +6,7 @@ import numpy as np
 from pydantic import BaseModel, ConfigDict, Field, JsonValue, with_config
 from typing_extensions import TypedDict
 
+from app.schemas.habits import NO_HABITS, Habits, SpeltEncoding
 from app.schemas.models import CardBody, CardMetrics, Feature, Identified, Identity, ModelCard
 from core.boundary import Boundary
 from core.encoding import Encoding, Levels
@@ -63,13 +64,14 @@ class Scorer(BaseModel):
     weights: Matrix | None = Field(
         None, description="`coefficients` in the centred basis that scores. Omit it by hand."
     )
+    habits: Habits = NO_HABITS
 
     def columns(self) -> list[EncodedFeature]:
         return [{"name": f} if isinstance(f, str) else f for f in self.features]
 
     def encoding(self) -> Encoding:
         columns = self.columns()
-        return Encoding(
+        return SpeltEncoding(
             names=tuple(c["name"] for c in columns),
             kinds=tuple(c.get("type", "number") for c in columns),
             used=np.array([c.get("used", True) for c in columns], dtype=np.bool_),
@@ -80,6 +82,7 @@ class Scorer(BaseModel):
             flags_missing=np.array([c.get("flags_missing", False) for c in columns], np.bool_),
             levels={place: _levels(c) for place, c in enumerate(columns) if "levels" in c},
             degree=self.degree,
+            habits=self.habits,
         )
 
     def to_model(self) -> Model:

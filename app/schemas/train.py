@@ -36,6 +36,7 @@ class TrainOptions(LabelledOptions):
         pattern=r"^[A-Za-z0-9][A-Za-z0-9._-]{0,63}$",
         description="Make the model the next version of this name.",
     )
+    force: bool = Field(False, description="Serve it under `name` even if that breaks callers.")
     source: str | None = Field(
         None,
         min_length=1,

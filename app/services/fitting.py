@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from app.formats.payload import Payload
+from app.schemas.habits import NO_HABITS
 from app.schemas.names import check_name
 from app.schemas.train import TrainOptions
 from app.services import child_main, packing
@@ -22,6 +23,7 @@ _REPORT_SECONDS = 0.05
 class Fitted:
     packed: Packed
     name: str | None
+    force: bool
 
 
 def fit_body(
@@ -31,13 +33,14 @@ def fit_body(
     from app.formats.training import read_training
     from core.train import train
 
-    examples, options = read_training(payload, query, limits)
+    examples, options, habits = read_training(payload, query, limits)
     if options.name is not None:
         check_name(options.name)
     if examples is None:
         return options
     trained = train(examples, options.for_core(), limits, _Reporter())
-    return Fitted(packing.pack_fit(trained, options, not examples.table.named), options.name)
+    packed = packing.pack_fit(trained, options, habits, positional=not examples.table.named)
+    return Fitted(packed, options.name, options.force)
 
 
 def fit_source(options: TrainOptions, settings: Settings) -> Fitted:
@@ -46,10 +49,12 @@ def fit_source(options: TrainOptions, settings: Settings) -> Fitted:
     try:
         from app.sources.training import train_from_source
 
+        habits = NO_HABITS
         trained = train_from_source(options, settings, _Reporter())
     finally:
         signal.signal(signal.SIGTERM, previous)
-    return Fitted(packing.pack_fit(trained, options, positional=False), options.name)
+    packed = packing.pack_fit(trained, options, habits, positional=False)
+    return Fitted(packed, options.name, options.force)
 
 
 class _Reporter:

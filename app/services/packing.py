@@ -4,6 +4,7 @@ from typing import TYPE_CHECKING
 
 from app.formats.payload import Payload
 from app.schemas.document import PortableModel, Scorer, describe
+from app.schemas.habits import Habits
 from app.schemas.models import CardMetrics, SummaryBody
 from app.schemas.train import TrainOptions
 from app.services.importing import read_document
@@ -18,7 +19,7 @@ if TYPE_CHECKING:
 _MAX_TARGET_CHARACTERS = 200
 
 
-def pack_fit(trained: "Trained", options: TrainOptions, positional: bool) -> Packed:
+def pack_fit(trained: "Trained", options: TrainOptions, habits: Habits, positional: bool) -> Packed:
     model = trained.model
     document = PortableModel.model_construct(
         classes=list(model.classes),
@@ -28,13 +29,14 @@ def pack_fit(trained: "Trained", options: TrainOptions, positional: bool) -> Pac
         positional=positional,
         features=describe(model.encoding),
         weights=model.weights.tolist(),
+        habits=habits,
         terms=trained.terms,
         coefficients=trained.coefficients.tolist(),
         fit=trained.fit,
         metrics=CardMetrics(training=trained.training, cross_validated=trained.cross_validated),
         inference=trained.inference,
         notices=trained.notices,
-        options=options.model_dump(mode="json", exclude={"name"}),
+        options=options.model_dump(mode="json", exclude={"name", "force"}),
         boundary=trained.boundary,
     )
     return _pack(document, model)

@@ -12,6 +12,7 @@ from functools import partial
 
 import orjson
 
+from app import scratch
 from app.errors import ApiError
 from app.formats.payload import Payload
 from app.schemas.jobs import Job, JobError
@@ -38,7 +39,6 @@ class Order:
 
     payload: Payload
     query: Sequence[tuple[str, str]]
-    force: bool
     idempotency_key: str | None
 
 
@@ -57,7 +57,6 @@ class Training:
         registry: Registry,
         jobs: Jobs,
     ) -> None:
-        self._drain_seconds = settings.drain_seconds
         self._database = database
         self._children = children
         self._registry = registry
@@ -74,17 +73,20 @@ class Training:
             self._children.warm(low_priority=True)
 
     async def train(self, order: Order) -> Stored:
-        """Fit and store a model. Cancelling this stops the fit."""
+        """Fit and store a model. Cancelling this stops the fit, unless the order has a key.
+
+        A caller that sends a key means to retry, and must not start afresh at every timeout.
+        """
         slow = order.payload.size > SMALL_BYTES
         if order.idempotency_key is None:
             with self._lanes.admit(slow) as ticket:
                 fitted = await self._lanes.fit(ticket, order.payload, order.query, lambda _: None)
-            return await self._save(order, fitted, None)
+            return await self._save(fitted, None)
 
         while True:
             job, task = await self._start(order, slow, patience=0)
             if task:
-                outcome = await task
+                outcome = await asyncio.shield(task)
                 if isinstance(outcome, Exception):
                     raise outcome
                 return outcome
@@ -97,10 +99,10 @@ class Training:
         job, _ = await self._start(order, slow=True, patience=_SAVE_PATIENCE_SECONDS)
         return job
 
-    async def drain(self) -> None:
-        """Let jobs finish, for as long as allowed; any left end as failed."""
+    async def drain(self, seconds: float) -> None:
+        """Let jobs finish, for this long; any left end as failed."""
         if tasks := self._jobs.tasks():
-            await asyncio.wait(tasks, timeout=self._drain_seconds)
+            await asyncio.wait(tasks, timeout=seconds)
         self._stopping = True
         for task in tasks:
             task.cancel()
@@ -130,7 +132,7 @@ class Training:
         watch = partial(self._jobs.advance, job_id)
         try:
             fitted = await self._lanes.fit(ticket, order.payload, order.query, watch)
-            return await self._save(order, fitted, job_id, patience)
+            return await self._save(fitted, job_id, patience)
         except asyncio.CancelledError:
             await self._jobs.fail(job_id, _SHUT_DOWN if self._stopping else None)
             return cancelled(job_id)
@@ -138,23 +140,21 @@ class Training:
             await self._jobs.fail(job_id, _describe(error))
             return error
 
-    async def _save(
-        self, order: Order, fitted: Fitted, job_id: str | None, patience: float = 0
-    ) -> Stored:
-        identity, refusal = await self._publish(order, fitted, job_id, patience)
+    async def _save(self, fitted: Fitted, job_id: str | None, patience: float = 0) -> Stored:
+        identity, refusal = await self._publish(fitted, job_id, patience)
         if refusal:
             raise refusal
         return Stored(identity.model_id, identity.joined(fitted.packed.card, links=True))
 
     async def _publish(
-        self, order: Order, fitted: Fitted, job_id: str | None, patience: float
+        self, fitted: Fitted, job_id: str | None, patience: float
     ) -> tuple[Identity, ApiError | None]:
         """Waits out a short outage of the store, rather than lose a long fit to it."""
         deadline = time.monotonic() + patience
         while True:
             try:
                 return await self._database.write(
-                    publishing.publish, fitted.packed, fitted.name, order.force, job_id
+                    publishing.publish, fitted.packed, fitted.name, fitted.force, job_id
                 )
             except StoreError as error:
                 if error.code == "store_full" or time.monotonic() >= deadline:
@@ -187,8 +187,7 @@ def _copy(payload: Payload, stack: ExitStack) -> Payload:
     if isinstance(payload.content, bytes):
         return payload
     file = os.fdopen(os.dup(payload.content.fileno()), "rb")
-    # The last close frees the file's pages, which takes too long for the event loop.
-    stack.callback(asyncio.get_running_loop().run_in_executor, None, file.close)
+    stack.callback(scratch.discard, file)
     return replace(payload, content=file)
 
 
@@ -203,6 +202,6 @@ def _digests(order: Order) -> Idempotency:
             digest.update(chunk)
     # Options may come in any order, but the items of a list may not.
     options = sorted(order.query, key=lambda pair: pair[0])
-    digest.update(orjson.dumps([order.payload.format, options, order.force]))
+    digest.update(orjson.dumps([order.payload.format, options]))
     key = hashlib.sha256(str(order.idempotency_key).encode())
     return Idempotency(key.hexdigest(), digest.hexdigest())

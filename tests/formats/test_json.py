@@ -160,7 +160,7 @@ def test_bad_training_members_are_named(members, words):
 def test_options_come_from_the_body_and_the_query():
     body = payload({"source": "a.csv", "l2": 1, "folds": 3})
     query = [("exclude", "a"), ("exclude", "b"), ("l2", "1.0"), ("inference", "true")]
-    found, options = read_training(body, query, LIMITS)
+    found, options, _ = read_training(body, query, LIMITS)
     assert found is None
     assert (options.exclude, options.l2, options.folds) == (["a", "b"], 1, 3)
     assert options.for_core().inference
@@ -192,6 +192,6 @@ import app.formats.replies, app.formats.scoring
 from app.formats.training import Limits, Payload, read_training
 body = sys.stdin.buffer.read()
 assert read_training(Payload("json", body, {len(body)}), [("target", "a")], Limits())[0].table.rows
-assert not {{"polars", "scipy", "charset_normalizer"}} & set(sys.modules)
+assert not {{"polars", "scipy", "chardet"}} & set(sys.modules)
 """
     assert subprocess.run([sys.executable, "-c", script], input=body).returncode == 0

@@ -9,14 +9,10 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from app.formats.frames import LONG, sheet_of_frame
-from app.formats.spelling import Spelling
-from app.formats.tables import read_table
+from app.formats.frames import LONG
 from core.options import Limits
 from tests.formats.reading import (
-    LIMITS,
     MEDIA,
-    columns,
     examples,
     learnt,
     refusal,
@@ -107,13 +103,3 @@ def test_what_cannot_be_read_is_refused(format):
     assert "MAX_CELLS" in refusal(examples, body, format, Limits(max_cells=50), target="y")
     for damaged in (b"", b"x,y\n1,2\n", body[: len(body) // 2]):
         assert "unreadable_file" in refusal(examples, damaged, format, target="y")
-
-
-def test_fixed_kinds_make_partitions_agree():
-    roles = {0: "category", 1: "date"}
-    spelling = Spelling("typed file", date_format="%d/%m/%Y")
-    sheet = sheet_of_frame(pl.DataFrame({"zip": ["90210"], "day": ["02/01/1970"]}), spelling)
-    expected = {"zip": ("category", ["90210"]), "day": ("date", [1])}
-    assert columns(read_table(sheet, roles, LIMITS)) == expected
-    empty = sheet_of_frame(pl.DataFrame({"zip": [], "day": []}), spelling)
-    assert read_table(empty, roles, LIMITS).kinds == ("category", "date")

@@ -66,7 +66,7 @@ def test_a_spooled_file_reads_as_bytes_do():
     for content in (CLEAN.encode(), VARIANTS["utf-16"], VARIANTS["padded"].encode()):
         with tempfile.TemporaryFile() as file:
             file.write(content)
-            found, _ = read_training(
+            found, *_ = read_training(
                 Payload("csv", file, len(content)), [("target", "left")], LIMITS
             )
             assert columns(found.table)["town"] == EXPECTED["town"]
@@ -136,6 +136,23 @@ def test_awkward_cells_and_names():
 )
 def test_damage_is_named(body, words):
     assert words in refusal(examples, body, target="y")
+
+
+@pytest.mark.parametrize(
+    ("encoding", "towns"),
+    [
+        ("cp1250", ["Łódź", "Kraków", "Gdańsk"]),
+        ("cp1250", ["Győr", "Pécs"]),
+        ("mac_roman", ["Zürich", "Málaga"]),
+        ("cp949", ["서울", "부산"]),
+        ("gbk", ["北京", "上海"]),
+        ("cp1254", ["İstanbul", "Muğla"]),
+    ],
+)
+def test_other_legacy_encodings_never_pass_for_windows_1252(encoding, towns):
+    body = delimited([("town", "y"), *((town, 1) for town in towns)]).encode(encoding)
+    assert "`encoding`" in refusal(examples, body, target="y")
+    assert learnt(body, target="y", encoding=encoding)["town"][1] == towns
 
 
 def test_the_encoding_option():

@@ -1,12 +1,14 @@
 """The formats over real HTTP, as far as the model and its predictions."""
 
 import csv
+import gzip
 
 import numpy as np
 import polars as pl
 import pytest
 import statsmodels.api as sm
 
+from app.edge.bodies import IN_MEMORY_BYTES
 from tests.formats.reading import MEDIA, written
 
 
@@ -57,3 +59,39 @@ def test_a_scored_file_keeps_its_ids(client):
 def test_an_infinite_cell_is_refused(client, cell):
     reply = post(client, "/train", f"x,y\n1.5,0\n2.5,1\n{cell},0\n", "csv", target="y")
     assert (reply.status_code, reply.json()["error"]["code"]) == (422, "not_finite")
+
+
+@pytest.mark.parametrize("format", [*MEDIA, "feather"])
+def test_a_body_on_disk_reads_as_a_small_one(client, format):
+    noise = np.random.default_rng(0).bytes(IN_MEMORY_BYTES * 2).hex()
+    size = len(noise) // 80
+    frame = pl.DataFrame(
+        {
+            "x": [0, 0, 0, 0, 1, 1, 1, 1] * 10,
+            "y": [0, 0, 0, 1, 0, 1, 1, 1] * 10,
+            "note": [f"n{noise[row * size : (row + 1) * size]}" for row in range(80)],
+        }
+    )
+    body = frame.write_ipc(None).getvalue() if format == "feather" else written(frame, format)
+    assert len(body) > IN_MEMORY_BYTES
+    media = {"content-type": MEDIA.get(format, MEDIA["arrow"])}
+    for way in (
+        {"content": body, "headers": media},
+        {"content": gzip.compress(body, 0), "headers": media | {"content-encoding": "gzip"}},
+        {"files": {"file": (f"rows.{format}", body)}},
+    ):
+        model = client.post("/train?target=y", **way).json()["model_id"]
+        found = client.post(f"/predict?model_id={model}", **way).json()["probabilities"]
+        assert found == pytest.approx(([0.25] * 4 + [0.75] * 4) * 10)
+
+
+def test_force_goes_wherever_other_options_do(client):
+    rows = {"name": "forced-in-body", "features": [[1], [2], [3], [4]]}
+    assert client.post("/train", json=rows | {"labels": [0, 1, 0, 1]}).json()["version"] == 1
+    rows["labels"] = list("abab")
+    assert client.post("/train", json=rows).status_code == 409
+    card = client.post("/train", json=rows | {"force": True}).json()
+    assert (card["version"], "force" in card["options"]) == (2, False)
+    form = {"name": rows["name"], "target": "y", "force": "true"}
+    upload = {"file": ("rows.csv", "x,y\n1,p\n2,q\n3,p\n4,q\n")}
+    assert client.post("/train", data=form, files=upload).json()["version"] == 3

@@ -49,7 +49,7 @@ def from_upload(content, format="csv", **options):
         for name, value in options.items()
         for item in (value if isinstance(value, list) else [value])
     ]
-    examples, chosen = read_training(Payload(format, content, len(content)), query, Limits())
+    examples, chosen, _ = read_training(Payload(format, content, len(content)), query, Limits())
     return train(examples, chosen.for_core())
 
 
