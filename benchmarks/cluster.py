@@ -23,7 +23,7 @@ from benchmarks.tables import against, duration, megabytes, print_table, progres
 ROWS = ["beyond-memory", "dask-ml"]
 COLUMNS = 20
 FILE_ROWS = 400_000
-LARGE_ROWS, SHARED_ROWS = 20_000_000, 4_000_000
+LARGE_ROWS, SHARED_ROWS = 20_000_000, 8_000_000
 WORKER_BYTES, ROOMY_WORKER_BYTES = 1_200_000_000, 6_000_000_000
 SERVICE_BYTES = 500_000_000
 GAP = 1e-6

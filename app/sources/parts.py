@@ -25,10 +25,10 @@ T = TypeVar("T")
 R = TypeVar("R")
 V = TypeVar("V")
 
-_FAN_IN = 16
+_FAN_IN, _WIDE_FAN_IN = 32, 4
 _BATCH_BYTES = 2 * PARTITION_BYTES
 _BATCHES_A_THREAD = 2
-_INLINE_BYTES = 16 << 10
+_LARGE_BYTES = 16 << 10
 # Merges go first, since each frees the results that it takes.
 _URGENT = 1 << 30
 
@@ -71,6 +71,7 @@ class DaskParts(Parts[T]):
         self._parent = parent
         self._steps = [step]
         self._held: _Held | None = None
+        self._wide: bool = _is_large(step.function) or bool(parent and parent._wide)
 
     def map(self, function: Callable[[T], R]) -> Parts[R]:
         return DaskParts(self._batches, self, _Step(uuid4().hex, Parcel(function), None))
@@ -81,10 +82,13 @@ class DaskParts(Parts[T]):
     def reduce(self, function: Callable[[T], R], merge: Callable[[R, R], R]) -> R:
         self._place()
         graph = _Graph()
-        functions = graph.share(Parcel(function)), graph.share(Parcel(merge))
+        summary = Parcel(function)
+        functions = graph.share(summary), graph.share(Parcel(merge))
+        # A merge holds all its inputs at once, and large arguments foretell large results.
+        fan_in = _WIDE_FAN_IN if self._wide or _is_large(summary) else _FAN_IN
         level = self._for_each(graph, tasks.summarise, *functions)
         while len(level) > 1:
-            runs = (level[start : start + _FAN_IN] for start in range(0, len(level), _FAN_IN))
+            runs = (level[start : start + fan_in] for start in range(0, len(level), fan_in))
             level = [graph.add(tasks.combine, functions[1], *run) for run in runs]
         result: R = self._batches.cluster.compute(graph.finished(), level[0].key, graph.bytes)
         return result
@@ -140,6 +144,10 @@ def _step_with(batches: _Batches, function: object, values: Sequence[Any]) -> _S
     return _Step(uuid4().hex, Parcel(function), [Parcel(values[run]) for run in batches.runs])
 
 
+def _is_large(parcel: Parcel) -> bool:
+    return len(parcel.data) > _LARGE_BYTES
+
+
 def _given(_: None, value: T) -> T:
     return value
 
@@ -167,7 +175,7 @@ class _Graph:
         if parcel not in self._shared:
             self.bytes += len(parcel.data)
             self._shared[parcel] = parcel
-            if len(parcel.data) > _INLINE_BYTES:
+            if _is_large(parcel):
                 key = (f"argument-{self._name}", len(self._nodes))
                 self._nodes[key] = DataNode(key, parcel)
                 self._priorities[key] = _URGENT

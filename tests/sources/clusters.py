@@ -15,6 +15,7 @@ from tests.running import free_port
 DASK = str(Path(sys.executable).with_name("dask"))
 # Without a dashboard there is still a server for health checks, by default on every interface.
 QUIET = ["--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0"]
+NO_PROFILER = {"DASK_DISTRIBUTED__WORKER__PROFILE__ENABLED": "False"}
 
 
 class Cluster:
@@ -47,7 +48,7 @@ class Cluster:
             process = subprocess.Popen(
                 [DASK, *arguments, *QUIET],
                 cwd=self.folder,
-                env=os.environ | variables,
+                env=os.environ | NO_PROFILER | variables,
                 stdout=log,
                 stderr=log,
             )

@@ -28,7 +28,7 @@ THREE = {"target": "tier", "exclude": ["left"]}
         ("sorted", THREE | {"multiclass": "softmax", "inference": True}),
         ("parquet", BINARY | {"l1": 20, "l2": 1, "categorical": ["count"]}),
         ("parquet", BINARY | {"firth": True}),
-        ("parquet", BINARY | {"solver": "newton", "folds": 2}),
+        ("parquet", BINARY | {"solver": "newton", "l2": 1, "folds": 2}),
         ("csv", BINARY | {"l2": "cv"}),
         ("parquet", {"target": "left", "exclude": ["tier", "plan", "count"]}),
     ],

@@ -138,7 +138,7 @@ def test_parquet_types_read_as_in_an_upload(tmp_path):
     ).write_parquet(tmp_path / "a.parquet")
     content = (tmp_path / "a.parquet").read_bytes()
     query = [("target", "y"), ("exclude", "nested")]
-    upload, _ = read_training(Payload("parquet", content, len(content)), query, Limits())
+    upload = read_training(Payload("parquet", content, len(content)), query, Limits())[0]
     found = outcome(lambda: tables_of(tmp_path, target="y", exclude=["nested"]))
     assert found == outcome(lambda: [upload.table])
     with pytest.raises(DataError, match=r"'a\.parquet': column 'nested' is of type List"):
