@@ -68,7 +68,7 @@ def tables_of(root, **options):
     chosen = TrainOptions(**options)
     spread = lambda values, _: LocalParts(values)  # noqa: E731
     partitions = lay_out(find_files(str(root), "*"), chosen, spread, 1 << 20, 1 << 30)
-    examples = read_examples(LocalParts(partitions), chosen, Limits())
+    examples, _ = read_examples(LocalParts(partitions), chosen, Limits())
     return [piece.table for piece in examples.pieces]
 
 
@@ -102,6 +102,18 @@ def test_parts_read_as_the_whole_does(parts, delimiter, target):
         for index, body in enumerate(bodies):
             Path(folder, f"{index}.csv").write_text(header + body)
         assert outcome(lambda: tables_of(folder, target=target)) == expected
+
+
+@pytest.mark.parametrize("later", ["25/02/2024;1,5", "02/25/2024;1.5", "2024-02-25;2"])
+def test_habits_are_those_of_the_whole(tmp_path, later):
+    header = "day;fee;town;y\n"
+    bodies = ["01/01/2024;3;Köln;a\n02/02/2024;4;Zürich;b\n" * 300, f"{later};Köln;a\n"]
+    for index, body in enumerate(bodies):
+        (tmp_path / f"{index}.csv").write_text(header + body, "cp1252")
+    whole = (header + "".join(bodies)).encode("cp1252")
+    query = [("target", "y"), ("encoding", "cp1252")]
+    expected = read_training(Payload("csv", whole, len(whole)), query, Limits()).habits
+    assert from_source(tmp_path, "*", **dict(query)).habits == expected
 
 
 def test_a_stray_word_is_named_with_its_file_and_row(tmp_path):
