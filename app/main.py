@@ -16,6 +16,7 @@ from starlette.types import ASGIApp, Receive, Scope, Send
 
 from app.edge import logs, openapi
 from app.edge.access import Access
+from app.edge.draining import Drain
 from app.edge.gateway import Gateway
 from app.edge.metrics import Metrics
 from app.edge.stalls import StallWatch
@@ -87,18 +88,20 @@ class Application(FastAPI):
         return self.openapi_schema or openapi.complete(super().openapi())
 
 
-def create_app(settings: Settings) -> FastAPI:
+def create_app(settings: Settings, url: str | None = None) -> FastAPI:
+    """`url` is where it will listen, to be logged once it can answer."""
     application = Application(
         title="logitd",
         summary="Trains and serves logistic regression.",
         description="Try **POST /train** with its example, and then **POST /predict**.",
         version=version("logitd"),
         lifespan=_lifespan,
+        openapi_url=None,
         docs_url=None,
         redoc_url=None,
     )
     # Plain attributes: Starlette's own State takes a microsecond over each look-up.
-    application.state = cast(State, SimpleNamespace(settings=settings))
+    application.state = cast(State, SimpleNamespace(settings=settings, url=url))
     for module in ROUTERS:
         # One flat list: an included router is matched again on every request.
         application.router.routes.extend(module.router.routes)
@@ -109,13 +112,15 @@ def create_app(settings: Settings) -> FastAPI:
 async def _lifespan(application: FastAPI) -> AsyncIterator[None]:
     state = application.state
     logs.configure(state.settings.log_level)
+    drain = Drain(state.settings.drain_seconds)
     async with AsyncExitStack() as stack:
         stack.callback(state.metrics.close)
         stack.callback(state.request_log.flush)
         state.stalls = stack.enter_context(closing(StallWatch(state.settings.max_stall_seconds)))
         try:
             state.settings.check_workers(state.metrics.workers())
-            state.services = await stack.enter_async_context(Services.open(state.settings))
+            services = Services.open(state.settings, drain.seconds_left)
+            state.services = await stack.enter_async_context(services)
         except (ApiError, StoreSetupError, ValueError) as error:
             logger.error("cannot start: %s", error)
             raise
@@ -125,6 +130,9 @@ async def _lifespan(application: FastAPI) -> AsyncIterator[None]:
         state.predictor = Predictor(state.services)
         # What exists now lasts as long as the process; walking it would only lengthen pauses.
         gc.freeze()
+        gc.enable()
+        if state.url:
+            logger.info("listening on %s; try it at %s/docs", state.url, state.url)
         yield
 
 

@@ -1,11 +1,11 @@
 """Runs the application on uvicorn: what `logitd serve` does."""
 
-import logging
-import math
+import gc
 import signal
 import socket
 import sys
 from functools import partial
+from typing import Any, cast
 
 import uvicorn
 from starlette.types import ASGIApp
@@ -14,15 +14,13 @@ from uvicorn.supervisors import Multiprocess
 
 from app.edge import logs
 from app.edge.access import KEYLESS_REMEDY, is_loopback
-from app.edge.wire import BatchingProtocol
+from app.edge.wire import Connection
 from app.settings import Settings
 
 # Longer than load balancers' usual 60 s, so that they are the ones to close an idle connection.
 _KEEP_ALIVE_SECONDS = 75
 # uvicorn kills a worker that is silent for this long; its own 5 s is too soon on a busy machine.
 _WORKER_SILENCE_SECONDS = 10
-
-logger = logging.getLogger("logitd")
 
 
 def serve(settings: Settings) -> None:
@@ -31,26 +29,9 @@ def serve(settings: Settings) -> None:
     if not (has_keys or settings.allow_no_keys or is_loopback(settings.host)):
         sys.exit(f"logitd: listening on {settings.host} takes keys; {KEYLESS_REMEDY}")
     logs.configure(settings.log_level)
-    config = uvicorn.Config(
-        partial(_application, settings),
-        factory=True,
-        workers=settings.workers,
-        loop="uvloop",
-        http=BatchingProtocol,
-        ws="none",
-        lifespan="on",
-        log_config=None,
-        access_log=False,
-        proxy_headers=False,
-        server_header=False,
-        timeout_keep_alive=_KEEP_ALIVE_SECONDS,
-        timeout_graceful_shutdown=math.ceil(settings.drain_seconds),
-        timeout_worker_healthcheck=_WORKER_SILENCE_SECONDS,
-    )
     with _listen(settings.host, settings.port) as listener:
         host = f"[{settings.host}]" if ":" in settings.host else settings.host
-        url = f"http://{host}:{listener.getsockname()[1]}"
-        logger.info("listening on %s; try it at %s/docs", url, url)
+        config = _config(settings, f"http://{host}:{listener.getsockname()[1]}")
         if settings.workers == 1:
             # uvicorn raises the signal again once it has drained, and that is a clean exit.
             signal.signal(signal.SIGTERM, lambda *_: sys.exit(0))
@@ -62,10 +43,30 @@ def serve(settings: Settings) -> None:
                 sys.exit(STARTUP_FAILURE)
 
 
-def _application(settings: Settings) -> ASGIApp:
+def _config(settings: Settings, url: str) -> uvicorn.Config:
+    return uvicorn.Config(
+        partial(_application, settings, url),
+        factory=True,
+        workers=settings.workers,
+        loop="uvloop",
+        http=cast(Any, partial(Connection, stall_seconds=settings.max_stall_seconds)),
+        ws="none",
+        lifespan="on",
+        log_config=None,
+        access_log=False,
+        proxy_headers=False,
+        server_header=False,
+        timeout_keep_alive=_KEEP_ALIVE_SECONDS,
+        timeout_graceful_shutdown=cast(int, settings.drain_seconds),
+        timeout_worker_healthcheck=_WORKER_SILENCE_SECONDS,
+    )
+
+
+def _application(settings: Settings, url: str) -> ASGIApp:
+    gc.disable()  # Until the application has started: imports make much to walk and no garbage.
     from app.main import create_app  # The parent of several workers never needs it.
 
-    return create_app(settings)
+    return create_app(settings, url)
 
 
 def _listen(host: str, port: int) -> socket.socket:

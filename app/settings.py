@@ -38,7 +38,7 @@ class Settings(BaseSettings):
         "info", description="The least severe log lines to write."
     )
     drain_seconds: PositiveFloat = Field(
-        30, description="How long running work may take to finish after SIGTERM."
+        30, description="How long requests and jobs, together, may take to finish after SIGTERM."
     )
 
     api_keys: CommaList = Field((), repr=False, description="Keys with full access.")
@@ -54,11 +54,11 @@ class Settings(BaseSettings):
         Limits.max_cells, description="Most rows × columns that a request may expand to."
     )
     max_stall_seconds: PositiveFloat = Field(
-        60, description="Longest silence while a request's body arrives."
+        60, description="Longest silence while a body arrives or a reply is read."
     )
     max_fit_seconds: PositiveFloat = Field(6 * 3600, description="Longest that one fit may run.")
     max_fit_memory_bytes: PositiveInt | None = Field(
-        None, description="Most memory that one fit may use."
+        None, description="Most memory that one fit may use, if not all that is left."
     )
     max_running_fits: PositiveInt = Field(2, description="Large fits at a time, for each worker.")
     max_queued_fits: int = Field(32, ge=0, description="Fits that may wait, for each worker.")

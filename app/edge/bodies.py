@@ -14,6 +14,7 @@ from starlette.formparsers import MultiPartException, MultiPartParser
 from starlette.requests import Request
 from starlette.types import Message
 
+from app import scratch
 from app.errors import ApiError, no_space
 from app.formats.media import format_for, format_for_filename
 from app.formats.payload import Format, Payload
@@ -68,7 +69,7 @@ def query(request: Request) -> list[tuple[str, str]]:
 def release(payload: Payload) -> None:
     """Give back the disk that a large body took."""
     if not isinstance(payload.content, bytes):
-        payload.content.close()
+        scratch.discard(payload.content)
 
 
 def _chunk_of(message: Message) -> tuple[bytes, bool]:
@@ -129,7 +130,9 @@ async def _spool(format: Format, chunks: Chunks) -> Payload:
                 held.append(chunk)
                 size += len(chunk)
                 if size - written > IN_MEMORY_BYTES:
-                    file = file or on_failure.enter_context(tempfile.TemporaryFile())
+                    if file is None:
+                        file = tempfile.TemporaryFile()  # noqa: SIM115
+                        on_failure.callback(scratch.discard, file)
                     await asyncio.to_thread(file.writelines, held)
                     held, written = [], size
         if file is None:
@@ -155,7 +158,7 @@ async def _upload(request: Request, chunks: Chunks, limit: int, setting: str) ->
     # A browser sends the fields that were left blank too.
     request.scope[_FORM_FIELDS] = [(k, v) for k, v in parts if isinstance(v, str) and v]
 
-    with upload.file:
+    try:
         if upload.file.tell():  # The parser rewinds a file only on meeting its closing boundary.
             raise ApiError(400, "bad_upload", "the upload is cut short; send it again")
         name = (upload.filename or "").lower()
@@ -166,6 +169,8 @@ async def _upload(request: Request, chunks: Chunks, limit: int, setting: str) ->
         if size <= IN_MEMORY_BYTES:
             return Payload(format, await upload.read(), size)
         return Payload(format, os.fdopen(os.dup(upload.file.fileno()), "rb"), size)
+    finally:
+        scratch.discard(upload.file)
 
 
 async def _stored(upload: UploadFile) -> Chunks:

@@ -52,9 +52,8 @@ class Metrics:
         self._counters.close()
 
     def render(self) -> bytes:
-        from prometheus_client import (
-            generate_latest,
-        )  # Slow to import, and start-up can do without.
+        # Slow to import, and start-up can do without.
+        from prometheus_client import generate_latest
 
         return generate_latest(self)
 

@@ -99,6 +99,14 @@ class TensorQuestion:
         return Reply(b"".join([text, *blobs]), b"application/octet-stream", headers)
 
 
+def most_binary_texts(json_length: str | None, payload: Payload) -> int:
+    """A bound, found without parsing, for a body in memory: each text has a 4-byte length."""
+    if json_length is None or not isinstance(payload.content, bytes):
+        return 0
+    end = _position(json_length, payload.size)
+    return (payload.size - end) // 4 if payload.content.find(b"BYTES", 0, end) >= 0 else 0
+
+
 def describe_inputs(encoding: Encoding) -> list[TensorMetadata]:
     """A matrix if one can hold the model's columns, and otherwise a tensor a column."""
     if set(encoding.kinds) <= {"number"}:

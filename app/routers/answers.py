@@ -8,6 +8,7 @@ from starlette.requests import Request
 from starlette.responses import Response
 from starlette.types import Receive, Scope, Send
 
+from app import scratch
 from app.edge import bodies
 from app.formats.payload import Format, Payload
 from app.routers.connection import while_connected
@@ -21,10 +22,10 @@ def receive(request: Request, format: Format | None = None) -> Awaitable[Payload
     return bodies.receive(request, limit, "max_predict_bytes", format)
 
 
-async def answer(request: Request, read: Reader, payload: Payload) -> Response:
+async def answer(request: Request, read: Reader, payload: Payload, texts: int = 0) -> Response:
     state = request.app.state
     try:
-        work = state.predictor.predict(read, payload)
+        work = state.predictor.predict(read, payload, texts)
         spooled = not isinstance(payload.content, bytes)
         result: Answer = await (while_connected(request, work) if spooled else work)
     finally:
@@ -56,9 +57,12 @@ class _AnswerResponse(Response):
             await send(start)
             await send({"type": "http.response.body", "body": self._content})
             return
-        with self._content as file:
+        file = self._content
+        try:
             await send(start)
             for offset in range(0, self._size, _CHUNK_BYTES):
                 chunk = await asyncio.to_thread(os.pread, file.fileno(), _CHUNK_BYTES, offset)
                 await send({"type": "http.response.body", "body": chunk, "more_body": True})
             await send({"type": "http.response.body"})
+        finally:
+            scratch.discard(file)

@@ -22,9 +22,7 @@ async def large_body(request: Request) -> AsyncIterator[Payload]:
     try:
         yield payload
     finally:
-        if not isinstance(payload.content, bytes):
-            # Freeing a file takes about 20 ms for each 100 MB: too long for the event loop.
-            await asyncio.to_thread(bodies.release, payload)
+        bodies.release(payload)
 
 
 async def while_connected(request: Request, work: Coroutine[Any, Any, R]) -> R:

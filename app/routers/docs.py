@@ -1,7 +1,9 @@
 """The interactive documentation, served with its own scripts so that it needs no internet."""
 
+import asyncio
 from importlib.resources import files
 
+import orjson
 from fastapi import APIRouter, HTTPException, Request
 from fastapi.openapi.docs import get_swagger_ui_html
 from fastapi.responses import FileResponse, JSONResponse, RedirectResponse, Response
@@ -18,6 +20,15 @@ async def home(request: Request) -> Response:
         return RedirectResponse(docs, headers={"vary": "accept"})
     # KServe's v1 client asks here whether the server is alive, and follows no redirect.
     return JSONResponse({"status": "alive", "docs": docs}, headers={"vary": "accept"})
+
+
+@router.get("/openapi.json")
+async def description(request: Request) -> Response:
+    # Building it, the first time, would hold up predictions for a noticeable part of a second.
+    document = await asyncio.to_thread(request.app.openapi)
+    if root := request.scope.get("root_path"):
+        document = document | {"servers": [{"url": root}]}
+    return Response(orjson.dumps(document), media_type="application/json")
 
 
 @router.get("/docs")

@@ -3,7 +3,7 @@
 from fastapi import APIRouter, Request, Response
 
 from app.edge import bodies, openapi
-from app.routers.connection import while_connected
+from app.routers.connection import large_body, while_connected
 from app.schemas.evaluation import Evaluation
 from app.schemas.train import EvaluateOptions, EvaluateRequest
 
@@ -26,11 +26,7 @@ async def evaluate(request: Request, ref: str) -> Response:
     """Takes data in any form that /train takes. The model does not change."""
     state = request.app.state
     await state.services.registry.resolve(ref)  # A wrong name is refused before a long upload.
-    limit = state.settings.max_train_bytes
-    payload = await bodies.receive(request, limit, "max_train_bytes")
-    try:
+    async with large_body(request) as payload:
         work = state.predictor.evaluate(ref, payload, bodies.query(request))
         evaluation = await while_connected(request, work)
-    finally:
-        bodies.release(payload)
     return Response(evaluation, media_type="application/json")

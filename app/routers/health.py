@@ -1,5 +1,7 @@
 """What an operator's tools ask: is it alive, is it ready, how is it doing."""
 
+import asyncio
+
 from fastapi import APIRouter, Request
 from fastapi.responses import PlainTextResponse, Response
 
@@ -26,4 +28,5 @@ async def ready(request: Request) -> Health:
 @router.get("/metrics", summary="Prometheus metrics", response_class=PlainTextResponse)
 async def metrics(request: Request) -> Response:
     """Totals over all of this instance's workers."""
-    return Response(request.app.state.metrics.render(), media_type="text/plain; version=0.0.4")
+    text = await asyncio.to_thread(request.app.state.metrics.render)
+    return Response(text, media_type="text/plain; version=0.0.4")

@@ -6,7 +6,13 @@ from typing import Any
 from fastapi import APIRouter, Request, Response
 
 from app.edge import openapi
-from app.protocols.inference import JSON_LENGTH, TensorQuestion, describe_inputs, describe_outputs
+from app.protocols.inference import (
+    JSON_LENGTH,
+    TensorQuestion,
+    describe_inputs,
+    describe_outputs,
+    most_binary_texts,
+)
 from app.routers import answers, health
 from app.schemas.protocols import (
     InferRequest,
@@ -33,8 +39,10 @@ router = APIRouter(tags=["Open Inference Protocol"])
 @router.post("/v2/models/{ref}/infer", **_INFER)
 async def infer(request: Request) -> Response:
     """With the `Inference-Header-Content-Length` header, binary tensors follow the JSON."""
-    read = partial(TensorQuestion, _ref(request), request.headers.get(JSON_LENGTH))
-    return await answers.answer(request, read, await answers.receive(request, "json"))
+    json_length = request.headers.get(JSON_LENGTH)
+    read = partial(TensorQuestion, _ref(request), json_length)
+    payload = await answers.receive(request, "json")
+    return await answers.answer(request, read, payload, most_binary_texts(json_length, payload))
 
 
 @router.get("/v2/models/{ref}/versions/{version}", **_METADATA)

@@ -16,11 +16,14 @@ from typing import Any, TypeVar
 import psutil
 
 from app.errors import ApiError
+from app.services import memory
 from app.services.child_main import HEADER, Tag
 
 R = TypeVar("R")
 
 _NICENESS = 10
+_GUARD_SECONDS = 0.02
+_MODEST_BYTES = 32 << 20
 # -P keeps the current folder off the path, and this package's own folder is put on it.
 _PROGRAM = (
     "import sys; sys.path.insert(0, sys.argv[1]); from app.services.child_main import main; "
@@ -46,6 +49,7 @@ class Child:
             )
         self._usage = psutil.Process(self._process.pid)
         self._resting_bytes = 0
+        self._starved = False
         self.low_priority = False
         self.busy = False
 
@@ -80,13 +84,17 @@ class Child:
     ) -> R:
         """Open files among the arguments travel as descriptors, and arrive rewound."""
         self.busy = True
-        await self._send(function, arguments)
-        tag, value = await self._receive()
-        while tag == "progress":
-            if watch:
-                watch(value)
+        guard = asyncio.create_task(self._guard_memory())
+        try:
+            await self._send(function, arguments)
             tag, value = await self._receive()
-        self.busy = False
+            while tag == "progress":
+                if watch:
+                    watch(value)
+                tag, value = await self._receive()
+        finally:
+            guard.cancel()
+        self.busy = self._starved
         if tag == "raised":
             raise _out_of_memory() if isinstance(value, MemoryError) else value
         result: R = value
@@ -102,6 +110,18 @@ class Child:
             self._process.kill()
             self._channel.close()
         await self._exited()
+
+    async def _guard_memory(self) -> None:
+        """Kill it before the kernel must, which in a container may take every process at once.
+
+        The more a child holds, the more it must leave. So the largest goes first, among the
+        children of all workers, with no word passed between them.
+        """
+        while not self._starved:
+            await asyncio.sleep(_GUARD_SECONDS)
+            held = self.memory_bytes()
+            self._starved = held > _MODEST_BYTES and memory.spare_bytes() < _MODEST_BYTES + held / 8
+        self._process.kill()
 
     async def _exited(self) -> None:
         while self.alive:
@@ -137,6 +157,8 @@ class Child:
 
     async def _death(self) -> ApiError:
         await self._exited()
+        if self._starved:
+            return _out_of_memory()
         code = self._process.returncode
         if code == -signal.SIGKILL:
             cause = "was killed, most likely because the machine ran out of memory"
@@ -164,7 +186,7 @@ class _Pickler(pickle.Pickler):
 
 def _out_of_memory() -> ApiError:
     message = (
-        "this request needs more memory than the machine has; "
+        "this request needs more memory than the machine or container has left; "
         "send fewer rows or columns, lower `degree`, or give the service more memory"
     )
     return ApiError(413, "out_of_memory", message)

@@ -4,6 +4,7 @@ A message is an 8-byte length and a pickle. Both ends are this program, on a pri
 """
 
 import ctypes
+import gc
 import importlib
 import io
 import os
@@ -35,8 +36,11 @@ def main(descriptor: int, parent: int, modules: list[str]) -> None:
     _yield_to(parent)
     _channel = socket.socket(fileno=descriptor)
     _channel.setblocking(True)
+    gc.disable()  # Imports make much to walk, now and at every later collection, and no garbage.
     for module in modules:
         importlib.import_module(module)
+    gc.freeze()
+    gc.enable()
     _send("ready", None)
     while _answer_one():
         pass

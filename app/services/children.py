@@ -18,9 +18,6 @@ _FOR_ANY_WORK = ("app.services.fitting", "app.formats.training", "core.train")
 _FOR_LARGE_WORK = (*_FOR_ANY_WORK, "app.formats.delimited")
 
 
-__all__ = ["Child", "Children"]
-
-
 class Children:
     """Starts children on demand, and keeps them between calls so that imports are paid once."""
 

@@ -30,8 +30,10 @@ class Services:
 
     @classmethod
     @asynccontextmanager
-    async def open(cls, settings: Settings) -> AsyncIterator["Services"]:
-        """Raises `StoreSetupError` if the store is unusable. On exit, jobs get time to finish."""
+    async def open(
+        cls, settings: Settings, seconds_left: Callable[[], float]
+    ) -> AsyncIterator["Services"]:
+        """Raises `StoreSetupError` if the store is unusable. On exit, jobs get `seconds_left`."""
         async with AsyncExitStack() as stack:
             database = Database(settings.store)
             stack.callback(database.close)
@@ -44,7 +46,7 @@ class Services:
             for chore in (registry.follow_changes, registry.refresh, jobs.keep_in_touch):
                 stack.push_async_callback(_stop, asyncio.create_task(_repeat(chore)))
             training = Training(settings, database, children, registry, jobs)
-            stack.push_async_callback(training.drain)
+            stack.push_async_callback(lambda: training.drain(seconds_left()))
             yield cls(settings, children, registry, jobs, training, database)
 
     async def ready(self) -> bool:

@@ -8,11 +8,12 @@ import asyncio
 import os
 import tempfile
 from collections.abc import AsyncIterator, Callable
-from contextlib import ExitStack, asynccontextmanager
+from contextlib import asynccontextmanager
 from typing import IO, TYPE_CHECKING, NamedTuple, Protocol
 
 import orjson
 
+from app import scratch
 from app.errors import ApiError, no_space
 from app.formats.payload import Payload
 from app.schemas.evaluation import Evaluation
@@ -25,7 +26,7 @@ from core.parts import cores
 from core.table import Table
 
 if TYPE_CHECKING:
-    from app.services.children import Child
+    from app.services.child import Child
     from app.services.container import Services
 
 # Each of these takes a few milliseconds at most.
@@ -74,10 +75,13 @@ class Predictor:
         # Small files take turns among themselves, so that they never wait for a large batch.
         self._turns = {large: asyncio.Semaphore(max(2, cores())) for large in (False, True)}
 
-    async def predict(self, read: Reader, payload: Payload) -> Answer:
-        """Answer the question that `read` finds in `payload`; `read` must pickle."""
+    async def predict(self, read: Reader, payload: Payload, texts: int = 0) -> Answer:
+        """Answer the question that `read` finds in `payload`; `read` must pickle.
+
+        `texts` is how many the payload may hold outside its JSON.
+        """
         large = payload.size > _INLINE_BYTES
-        if payload.format == "json" and (large or _is_intricate(payload.content)):
+        if payload.format == "json" and (large or texts + _marks(payload.content) > _INLINE_MARKS):
             return await self._predict_unread(read, payload, large)
         question = read(payload)  # Of a file, this reads only the options beside it.
         served = await self._services.registry.resolve(question.ref)
@@ -114,13 +118,15 @@ class Predictor:
         self, child: "Child", served: Served, score: Callable[..., Answer], *arguments: object
     ) -> Answer:
         """The reply's body comes back in a file, so that the event loop never copies it whole."""
-        with ExitStack() as on_failure:
-            try:
-                sink = on_failure.enter_context(tempfile.TemporaryFile())
-            except OSError as error:
-                raise no_space("the reply", error) from error
+        try:
+            sink = tempfile.TemporaryFile()  # noqa: SIM115
+        except OSError as error:
+            raise no_space("the reply", error) from error
+        try:
             answer = await child.call(score, *arguments, served, self._limits, sink, watch=None)
-            on_failure.pop_all()
+        except BaseException:
+            scratch.discard(sink)
+            raise
         return answer._replace(reply=answer.reply._replace(body=sink))
 
     @asynccontextmanager
@@ -129,13 +135,13 @@ class Predictor:
             yield child
 
 
-def _is_intricate(content: bytes | IO[bytes]) -> bool:
-    """Whether it holds many texts or lists, each of which costs far more than a number."""
+def _marks(content: bytes | IO[bytes]) -> int:
+    """About how many texts and lists it holds; each costs as much as ten numbers."""
     if not isinstance(content, bytes) or len(content) <= _INLINE_MARKS:
-        return False
+        return 0
     # A sample will do, and a prime stride keeps in step with no usual length of row.
     sample = content[::_STRIDE]
-    return (sample.count(b'"') + sample.count(b"[")) * _STRIDE > _INLINE_MARKS
+    return (sample.count(b'"') + sample.count(b"[") + sample.count(b",") // 10) * _STRIDE
 
 
 def _is_laborious(model: Model, table: Table, explain: bool) -> bool:

@@ -2,6 +2,7 @@
 
 import fcntl
 import os
+import re
 import sqlite3
 from pathlib import Path
 from typing import Any
@@ -29,6 +30,7 @@ from app.store import tables
 MEMORY = "memory"
 _SETUP_LOCK = 0x6C6F67697464
 _UNIX_EPOCH_AS_JULIAN_DAY = 2440587.5
+_POSTGRES_URL = re.compile(r"\w+://([^:/]*(:[^@]*)?@)?(\[[^]]*]|[^:/@?]*)(:\d+)?([/?][^@]*)?")
 # Without these, a database that has gone silent holds a connection for many minutes.
 _POSTGRES_DEFAULTS = {
     "connect_timeout": "3",
@@ -109,6 +111,12 @@ def _sqlite(folder: Path) -> Engine:
 
 
 def _postgres(store: str) -> Engine:
+    # An error about a host or port would quote the part of a password that was taken for one.
+    if not _POSTGRES_URL.fullmatch(store):
+        raise StoreSetupError(
+            "write it as postgresql://user:password@host:port/database, "
+            "with any @ in the password as %40"
+        )
     url = make_url(store).set(drivername="postgresql+psycopg")
     url = url.set(query={**_POSTGRES_DEFAULTS, **url.query})
     try:

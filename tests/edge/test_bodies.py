@@ -1,20 +1,25 @@
+import asyncio
 import gzip
 import http.client
 import json
 import os
 import sys
+import threading
 import zlib
 from contextlib import closing
 from itertools import pairwise
 from pathlib import Path
+from types import SimpleNamespace
 
 import psutil
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from app.edge import bodies
+from app.formats.payload import Payload
 from tests.edge.models import error_of
-from tests.edge.watching import eventually
+from tests.service.fits import eventually
 
 GZIP = {"content-encoding": "gzip"}
 SPACES = b" " * 1_000_000
@@ -89,6 +94,18 @@ def test_no_temporary_file_outlives_its_request(guarded):
         return [link for link in links if os.path.realpath(link).endswith("(deleted)")]
 
     eventually(lambda: not nameless_files())
+
+
+def test_a_large_body_is_not_freed_on_the_event_loop():
+    closers = []
+    file = SimpleNamespace(close=lambda: closers.append(threading.current_thread()))
+
+    async def release():
+        bodies.release(Payload("csv", file, 1 << 30))
+
+    asyncio.run(release())
+    assert len(closers) == 1
+    assert closers[0] is not threading.current_thread()
 
 
 @settings(max_examples=25)

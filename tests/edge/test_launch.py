@@ -2,17 +2,21 @@
 
 import json
 import os
+import signal
 import socket
 import subprocess
 import sys
 from contextlib import suppress
+from types import SimpleNamespace
 
 import httpx
 import pytest
 
+from app.edge import draining
 from tests.edge import models
-from tests.edge.watching import eventually, samples
+from tests.edge.watching import samples
 from tests.running import LOGITD, free_port, running
+from tests.service.fits import eventually
 
 UVICORN = [sys.executable, "-m", "uvicorn", "app.main:app"]
 
@@ -53,7 +57,9 @@ def test_a_busy_port_is_one_line(tmp_path):
 
 def test_an_unusable_store_is_explained(tmp_path):
     (tmp_path / "store").write_text("a file, not a folder")
-    assert "cannot start" in failure([LOGITD, "serve"], tmp_path)
+    log = failure([LOGITD, "serve"], tmp_path)
+    assert "cannot start" in log
+    assert "listening" not in log
 
 
 def test_start_up_loads_no_heavy_library():
@@ -84,6 +90,20 @@ def test_plain_uvicorn_shares_metrics_and_logs_no_query(tmp_path):
     assert not list(tmp_path.glob("logitd-metrics-*"))
 
 
+def test_jobs_get_what_requests_leave_of_the_time_to_drain(monkeypatch):
+    handlers, heard, clock = {}, [], SimpleNamespace(monotonic=lambda: 100)
+    monkeypatch.setattr(signal, "getsignal", lambda _: lambda number, _: heard.append(number))
+    monkeypatch.setattr(signal, "signal", handlers.__setitem__)
+    monkeypatch.setattr(draining, "time", clock)
+    drain = draining.Drain(30)
+    assert drain.seconds_left() == 30
+    for now, left in (200, 30), (220, 10), (240, 0):
+        clock.monotonic = lambda now=now: now
+        handlers[signal.SIGTERM](signal.SIGTERM, None)
+        assert drain.seconds_left() == left
+    assert heard == [signal.SIGTERM] * 3
+
+
 def test_sigterm_lets_a_request_finish():
     with running() as service:
         known = models.numeric(service.client)
@@ -106,3 +126,4 @@ def test_sigterm_lets_a_request_finish():
         reply = httpx.post(f"{service.url}/predict", content=slowly(), trust_env=False)
         assert reply.json()["predictions"] == known.predictions
         assert service.process.wait(60) == 0
+        assert f"listening on {service.url}" in service.log.read_text()

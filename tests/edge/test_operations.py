@@ -1,4 +1,4 @@
-"""Request IDs, errors, metrics and logs."""
+"""Request IDs, errors, several workers, metrics and logs."""
 
 import json
 import logging
@@ -11,7 +11,8 @@ from app.edge.logs import JsonFormatter
 from app.edge.refusals import refusal
 from app.errors import ApiError
 from tests.edge.models import error_of
-from tests.edge.watching import eventually, samples
+from tests.edge.watching import samples
+from tests.service.fits import ask, eventually, serves, shares, train
 
 
 def test_request_ids(client):
@@ -49,6 +50,18 @@ def test_a_fault_of_the_service_shows_no_data_to_the_caller_or_the_log(caplog):
     assert b"trace-7" in reply.body
     assert json.loads(line)["exception"] == "ValueError"
     assert "salary" not in line + reply.body.decode()
+
+
+def test_every_worker_sees_a_change_at_once(guarded):
+    fresh = {"limits": httpx.Limits(max_keepalive_connections=0), "trust_env": False, "timeout": 60}
+    key = {"authorization": guarded.client.headers["authorization"]}
+    models = {n: train(guarded.client, shares(n))["model_id"] for n in (1, 2, 3)}
+    with httpx.Client(base_url=guarded.url, headers=key, **fresh) as client:
+        for positives in [1, 2, 3] * 8:
+            client.put("/names/moving", json={"model_id": models[positives]})
+            assert all(serves(client, "moving", positives) for _ in range(4))
+        client.delete(f"/models/{models[1]}?force=true")
+        assert {ask(client, models[1]).status_code for _ in range(10)} == {404}
 
 
 def test_metrics_add_up_over_workers(guarded):

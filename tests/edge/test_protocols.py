@@ -9,6 +9,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose
 
+from app.formats.payload import Payload
+from app.protocols.inference import most_binary_texts
 from app.schemas.protocols import InferResponse
 from tests.edge import models
 from tests.edge.models import error_of
@@ -78,6 +80,25 @@ def test_columns_bind_by_name_in_json_and_binary_together(client, mixed):
     ]
     assert_right(infer(client, mixed.model_id, inputs, raw), mixed)
     assert "age" in error_of(infer(client, mixed.model_id, inputs[:2], raw), 400)
+
+
+def test_many_binary_texts_are_scored_in_a_child(client, mixed):
+    copies = 100
+    plans = [row["plan"].encode() for row in mixed.rows] * copies
+    raw = b"".join(struct.pack("<I", len(plan)) + plan for plan in plans)
+    inputs = [binary_tensor(len(raw), [len(plans)], "plan", "BYTES")]
+    for name, datatype, code in ("age", "INT8", "i1"), ("member", "BOOL", "?"):
+        raw += np.array([row[name] for row in mixed.rows] * copies, code).tobytes()
+        inputs.append(binary_tensor(len(plans), [len(plans)], name, datatype))
+    reply = infer(client, mixed.model_id, inputs, raw)
+    assert_allclose(
+        outputs(reply)["predict_proba"], np.tile(mixed.probabilities, (copies, 1)), 1e-5
+    )
+
+    sent, length = reply.request.content, reply.request.headers["inference-header-content-length"]
+    assert most_binary_texts(length, Payload("json", sent, len(sent))) >= len(plans)
+    numbers = sent.replace(b"BYTES", b"UINT8")
+    assert most_binary_texts(length, Payload("json", numbers, len(sent))) == 0
 
 
 def test_a_matrix_of_text(client, mixed):

@@ -1,17 +1,8 @@
 """Looking at a running service from outside."""
 
-import time
-
 from prometheus_client.parser import text_string_to_metric_families
 
 
 def samples(client):
     families = text_string_to_metric_families(client.get("/metrics").text)
     return {(s.name, *sorted(s.labels.values())): s.value for f in families for s in f.samples}
-
-
-def eventually(condition):
-    deadline = time.monotonic() + 60
-    while not condition():
-        assert time.monotonic() < deadline
-        time.sleep(0.02)

@@ -2,14 +2,15 @@
 
 import json
 import signal
-import socket
 import sqlite3
 from contextlib import closing
+from http.client import HTTPConnection
 
 import numpy as np
 import psutil
 import pytest
 
+from tests.edge.watching import samples
 from tests.running import running
 from tests.service.fits import (
     ASYNC,
@@ -82,12 +83,27 @@ def test_the_queue_is_bounded_small_fits_pass_it_and_a_cancel_frees_it(service, 
     assert client.get(f"/jobs/{first}").json()["model_id"] is None
 
 
-def test_a_small_body_with_big_work_yields_and_stops_when_its_caller_hangs_up(service, client):
-    body = json.dumps(endless()).encode()
-    head = f"POST /train HTTP/1.1\r\nhost: localhost\r\ncontent-length: {len(body)}\r\n\r\n"
-    with socket.create_connection(("127.0.0.1", client.base_url.port)) as connection:
-        connection.sendall(head.encode() + body)
+def hang_up_on_a_fit(service, headers):
+    """The child that was working on it."""
+    with closing(HTTPConnection("127.0.0.1", service.client.base_url.port)) as connection:
+        connection.request("POST", "/train", json.dumps(endless(), separators=",:"), headers)
         child = slow_child(service)
+    eventually(lambda: samples(service.client)["logitd_requests_in_flight",] == 1)
+    return child
+
+
+def test_a_small_body_with_big_work_yields_and_stops_when_its_caller_hangs_up(service):
+    child = hang_up_on_a_fit(service, {})
+    eventually(lambda: gone(child))
+
+
+def test_a_fit_with_a_key_goes_on_for_the_retry(service, client):
+    key = {"idempotency-key": "timed-out"}
+    child = hang_up_on_a_fit(service, key)
+    retry = client.post("/train", json=endless(), headers=ASYNC | key).json()
+    assert retry["status"] == "running"
+    assert not gone(child)
+    client.delete(f"/jobs/{retry['job_id']}")
     eventually(lambda: gone(child))
 
 

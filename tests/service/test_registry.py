@@ -1,7 +1,6 @@
 """Models, names and keys behave alike on every kind of store."""
 
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import ExitStack
 
 import pytest
 
@@ -16,17 +15,15 @@ from tests.service.fits import (
     submit,
     train,
 )
-from tests.service.postgres import cluster
 
 
-@pytest.fixture(scope="module", params=["folder", "memory", "postgres"])
+@pytest.fixture(scope="module", params=["service", "memory", "on_postgres"])
 def client(request):
-    with ExitStack() as stack:
-        if request.param == "folder":
-            yield request.getfixturevalue("service").client
-        else:
-            store = "memory" if request.param == "memory" else stack.enter_context(cluster()).url
-            yield stack.enter_context(running(store=store)).client
+    if request.param == "memory":
+        with running(store="memory") as service:
+            yield service.client
+    else:
+        yield request.getfixturevalue(request.param).client
 
 
 def move(client, name, ref, **query):

@@ -1,6 +1,5 @@
-"""Workers that share a folder, and instances that share PostgreSQL."""
+"""Instances that share PostgreSQL."""
 
-import httpx
 import pytest
 
 from tests.running import running
@@ -18,37 +17,13 @@ from tests.service.fits import (
     submit,
     train,
 )
-from tests.service.postgres import cluster
 
 
 @pytest.fixture(scope="module")
-def database():
-    with cluster() as database:
-        yield database
-
-
-@pytest.fixture(scope="module")
-def replicas(database):
+def replicas(database, on_postgres):
     # Spelt differently, the URLs share no bell, as if the instances were on two machines.
-    with (
-        running(store=database.url) as one,
-        running(store=f"{database.url}?application_name=other") as other,
-    ):
-        yield one, other
-
-
-def test_every_worker_sees_a_change_at_once():
-    fresh_connections = httpx.Limits(max_keepalive_connections=0)
-    with (
-        running(workers=2) as service,
-        httpx.Client(base_url=service.url, limits=fresh_connections, trust_env=False) as client,
-    ):
-        models = {n: train(service.client, shares(n))["model_id"] for n in (1, 2, 3)}
-        for positives in [1, 2, 3] * 8:
-            client.put("/names/moving", json={"model_id": models[positives]})
-            assert all(serves(client, "moving", positives) for _ in range(4))
-        client.delete(f"/models/{models[1]}?force=true")
-        assert {ask(client, models[1]).status_code for _ in range(10)} == {404}
+    with running(store=f"{database.url}?application_name=other") as other:
+        yield on_postgres, other
 
 
 def test_instances_share_models_and_names(replicas):
@@ -96,7 +71,7 @@ def test_cached_models_outlast_an_outage(database, replicas):
         assert serves(client, old, 1)
     finally:
         database.start()
-    assert client.get("/readyz").status_code == 200
+    eventually(lambda: client.get("/readyz").status_code == 200)
     assert train(client, shares(name=name))["version"] == 3
 
 

@@ -41,6 +41,15 @@ def test_a_url_of_another_kind_is_not_taken_for_a_folder():
     assert "secret" not in str(caught.value)
 
 
+@pytest.mark.parametrize(
+    "rest", ["user:a@secret@127.0.0.1/db", "user:secret/db", "u:a@secret/b@c/d"]
+)
+def test_a_garbled_url_does_not_show_its_password(rest):
+    with pytest.raises(StoreSetupError, match="%40") as caught:
+        open_engine(f"postgresql://{rest}")
+    assert "secret" not in str(caught.value)
+
+
 def test_a_full_store_says_so_and_keeps_nothing_of_the_write():
     async def scenario(database):
         await database.write(publishing.publish, packed(), "kept", False)
