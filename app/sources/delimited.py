@@ -13,7 +13,7 @@ from app.formats.delimited import sheet_of_text
 from app.formats.dialect import Dialect, detect
 from app.formats.media import format_for_filename
 from app.formats.sheets import Sheet
-from app.formats.text import lines, utf8
+from app.formats.text import decoded, lines, utf8
 from app.schemas.rows import TextOptions
 from app.sources.cuts import Cut, Stretch
 from app.sources.partition import Partition, located, place_of
@@ -103,10 +103,11 @@ def inspect(
         wide = b"\0" in head
         if not whole:
             head = head[: _HEAD_BYTES if wide else head.rfind(b"\n") + 1 or len(head)]
-        text = utf8(head, options.encoding)
+        text, found = decoded(head, options.encoding)
         if whole and not _has_rows(text, 0):
             return []
         dialect = detect(text, options, expected)
+    dialect = replace(dialect, spelling=replace(dialect.spelling, encoding=found))
     if whole and not _has_rows(text, dialect.skip_lines):
         return []
     encoding, packed = options.encoding, _is_packed(file)

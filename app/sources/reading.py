@@ -12,8 +12,9 @@ from typing import NamedTuple
 
 from app.formats.cells import Cells, Raw, Role, distinct, typed
 from app.formats.sheets import Loaded, Sheet
-from app.formats.spelling import Spelling
+from app.formats.spelling import Seen, Spelling
 from app.formats.tables import assemble, roles_to_learn
+from app.schemas.habits import Habits
 from app.schemas.train import TrainOptions
 from app.sources import specimens
 from app.sources.partition import Partition, located
@@ -47,9 +48,10 @@ class _Verdict(NamedTuple):
 
 def read_examples(
     partitions: Parts[Partition], options: TrainOptions, limits: Limits
-) -> Parts[Examples]:
+) -> tuple[Parts[Examples], Habits]:
     drafts = partitions.map(partial(_draft, options, limits))
     roles, spelling, columns = drafts.reduce(_survey_of, _merge)
+    spelling = replace(spelling, seen=Seen())
 
     def kind_of(name: str) -> Kind | None:
         return specimens.kind_of(columns[name], roles[name], name, spelling)
@@ -63,7 +65,7 @@ def read_examples(
         for name, kind in kinds.items()
         if kind
     }
-    return drafts.map(partial(_conform, options, limits, tuple(roles), verdicts))
+    return drafts.map(partial(_conform, options, limits, tuple(roles), verdicts)), spelling.learnt()
 
 
 def _load(

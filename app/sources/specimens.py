@@ -6,6 +6,7 @@ kept with a count. Typing a miniature column of those gives the verdict of the w
 
 import re
 from collections.abc import Hashable
+from dataclasses import replace
 from typing import NamedTuple, TypeAlias, cast
 
 import numpy as np
@@ -13,7 +14,7 @@ import numpy as np
 from app.formats.cells import Cells, Raw, Role, distinct, typed
 from app.formats.dates import moment
 from app.formats.numerals import LEADING_ZERO, numeral, point_is_decimal, unit
-from app.formats.spelling import Spelling, boolean, is_missing_label, is_missing_number
+from app.formats.spelling import Seen, Spelling, boolean, is_missing_label, is_missing_number
 from core.errors import DataError
 from core.table import Kind, Label, Numbers, level_text
 
@@ -75,11 +76,13 @@ def kind_of(specimens: Specimens, role: Role, name: str, spelling: Spelling) -> 
     if len(specimens) == 1:
         return cast(Kind, next(iter(specimens)))
     verdicts = set()
-    for number in ("1", "1.5" if point_is_decimal(spelling) else "1,5"):
+    # The fraction is made up, so what it shows must not become one of the model's habits.
+    fraction = "1.5" if point_is_decimal(spelling) else "1,5"
+    for number, tried in (("1", spelling), (fraction, replace(spelling, seen=Seen()))):
         written: dict[Hashable, str] = {"number": number, "boolean": "true", "date": "2000-01-01"}
         sorts = [s if s.values else s._replace(values=(written[r],)) for r, s in specimens.items()]
         try:
-            verdicts.add(_judge(sorts, role, name, spelling))
+            verdicts.add(_judge(sorts, role, name, tried))
         except DataError:
             return None
     return verdicts.pop() if len(verdicts) == 1 and "category" not in verdicts else None

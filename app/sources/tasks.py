@@ -1,8 +1,10 @@
 """What runs on a Dask worker. The scheduler imports this too, so it stays light."""
 
+import ctypes
 import functools
 import io
 import pickle
+import platform
 import sys
 from collections.abc import Sequence
 from typing import Any
@@ -12,6 +14,7 @@ from threadpoolctl import threadpool_limits
 
 _MAX_VIEWS = 16
 _VIEW_SHARE = 0.75
+_M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD = -1, -3
 
 
 class Parcel:
@@ -82,16 +85,20 @@ def _view(batch: Batch, steps: Sequence[Any]) -> list[Any]:
 
 
 def _apply(pieces: list[Any], function: Parcel, values: Parcel | None) -> list[Any]:
-    _one_blas_thread()
+    _prepare_process()
     return list(map(function.open(), pieces, *([values.open()] if values else [])))
 
 
 @functools.cache
-def _one_blas_thread() -> None:
-    """The worker's threads go over pieces. SciPy has a BLAS of its own, so it is loaded first."""
+def _prepare_process() -> None:
+    # The worker's threads go over pieces. SciPy has a BLAS of its own, so it is loaded first.
     import scipy.linalg  # noqa: F401
 
     threadpool_limits(1, "blas")
+    # As Dask sets up glibc, every scratch array is fetched from the kernel anew, page by page.
+    if platform.libc_ver()[0] == "glibc":
+        ctypes.CDLL(None).mallopt(_M_MMAP_THRESHOLD, 8 << 20)
+        ctypes.CDLL(None).mallopt(_M_TRIM_THRESHOLD, 64 << 20)
 
 
 class _Inventory(pickle.Pickler):

@@ -1,11 +1,12 @@
 """Training on the files that a `source` names. The same steps run here or on a cluster."""
 
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from functools import partial
 from importlib.util import find_spec
 
 from app.errors import ApiError
 from app.formats.sheets import check_size
+from app.schemas.habits import Habits
 from app.schemas.train import TrainOptions
 from app.settings import Settings
 from app.sources.layout import Spread, check_formats, lay_out
@@ -19,7 +20,14 @@ from core.results import Progress, Watcher
 from core.train import Trained, train
 
 
-def train_from_source(options: TrainOptions, settings: Settings, watch: Watcher) -> Trained:
+@dataclass(frozen=True)
+class FromSource(Trained):
+    """With how the files were spelt, which the model keeps for reading rows to score."""
+
+    habits: Habits
+
+
+def train_from_source(options: TrainOptions, settings: Settings, watch: Watcher) -> FromSource:
     assert options.source is not None
     files = find_files(settings.data_root, options.source)
     check_formats(files)
@@ -50,7 +58,7 @@ def _train(
     spread: Spread,
     workers: int,
     watch: Watcher,
-) -> Trained:
+) -> FromSource:
     limits = replace(settings.limits, max_cells=settings.max_cells * workers)
     watch(Progress("reading", 0.0))
     partitions = lay_out(files, options, spread, PARTITION_BYTES, settings.max_train_bytes)
@@ -59,7 +67,8 @@ def _train(
         check_size(sum(part.rows for part in groups), len(groups[0].names), limits)
     watch(Progress("reading", 0.01))
     parts = spread(partitions, [partition.size for partition in partitions])
-    return train(read_examples(parts, options, settings.limits), options.for_core(), limits, watch)
+    examples, habits = read_examples(parts, options, settings.limits)
+    return FromSource(**vars(train(examples, options.for_core(), limits, watch)), habits=habits)
 
 
 class _Latest:
