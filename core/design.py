@@ -110,9 +110,10 @@ class Design:
         """X·v a row at a time, so that not even rounding depends on a row's neighbours."""
         split = self.dense.shape[1] + 1
         scores: Floats = np.vecdot(vectors[:, None, 1:split], np.ascontiguousarray(self.dense))
-        scores += vectors[:, :1]
+        # Not in place: NumPy's test for overlapping operands takes longer than one row's sum.
+        scores = scores + vectors[:, :1]
         if self.rest is not None:
-            scores += self.rest.times_by_row(vectors[:, split:])
+            scores = scores + self.rest.times_by_row(vectors[:, split:])
         return scores
 
     def transposed_times(self, values: Floats) -> Floats:

@@ -146,7 +146,8 @@ class Encoding:
                 return Encoded(design, None, [])
             numbers = numbers.toarray()  # type: ignore[union-attr]
         gaps = None
-        if len(self.flagged) or not (training or np.isfinite(numbers).all()):
+        # A sum of squares is the quickest way to see that every cell is finite.
+        if len(self.flagged) or not (training or np.vdot(numbers, numbers) < np.inf):
             self._refuse_infinity(numbers, first_row)
             gaps = np.isnan(numbers)
             numbers = np.where(gaps, self.mean[self.numeric], numbers)

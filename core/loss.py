@@ -14,13 +14,15 @@ from core.arrays import Floats, Integers
 from core.options import Multiclass
 
 # Below this, exp is finite; far above 37, log(1 + exp(t)) is t to the last bit.
-_LARGEST_EXPONENT = 700.0
+# Both are arrays, which NumPy would otherwise make of them at every call.
+_LARGEST_EXPONENT = np.array(700.0)
+_ONE = np.array(1.0)
 
 
 def sigmoid(scores: Floats) -> Floats:
     """h = 1 / (1 + exp(-score))."""
     odds = np.exp(np.minimum(scores, _LARGEST_EXPONENT))
-    return odds / (1.0 + odds)
+    return odds / (_ONE + odds)
 
 
 def log_sigmoid(scores: Floats) -> Floats:
@@ -57,14 +59,14 @@ class Logistic:
             return -log_sigmoid(-scores), sigmoid(scores) * targets
         odds = np.exp(scores, out=scores)
         losses = np.log1p(odds)
-        odds /= odds + 1.0
+        odds /= odds + _ONE
         odds *= targets
         return losses, odds
 
     def curvatures(self, scores: Floats) -> Floats:
         """The second derivatives, h(1 - h)."""
         odds = np.exp(-np.abs(scores))
-        odds /= np.square(odds + 1.0)
+        odds /= np.square(odds + _ONE)
         return odds
 
     def bend(self, scores: Floats, moves: Floats) -> Floats:

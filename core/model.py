@@ -106,8 +106,8 @@ class Model:
             if explanations is not None:
                 explanations.append(explanation.explain(encoding, encoded.design, weights))
         scores = runs[0] if len(runs) == 1 else np.concatenate(runs, axis=1)
-        if not np.maximum.reduce(np.abs(scores), axis=None, initial=0) < 1e300:
-            row = np.flatnonzero(~(np.abs(scores) < 1e300).all(axis=0))[0]
+        if not np.vdot(scores, scores) < np.inf and not (sound := np.abs(scores) < 1e300).all():
+            row = sound.all(axis=0).argmin()
             raise DataError("not_finite", f"row {row + 1} has values too large to score")
         return scores, surprises
 

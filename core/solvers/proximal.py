@@ -14,7 +14,8 @@ from core.solvers.line_search import ROUNDING
 from core.solvers.run import Run, Solution
 
 # Past this many passes for the working set's Hessian, a method that needs none is quicker.
-_BUDGET = 150
+# Sparse columns are seldom much correlated, which suits that method.
+_BUDGET, _SPARSE_BUDGET = 150, 2
 # A Hessian over all the terms outlasts one over a working set, so it is worth a few passes.
 _CHEAP = 5
 _GOOD_PROGRESS = 0.2
@@ -44,6 +45,7 @@ class _Model(NamedTuple):
 
 def resume(objective: Objective, l1: Floats, point: Point, run: Run) -> Solution:
     bar, sampled, model, last_gain = run.bar(objective), True, None, np.inf
+    budget = _SPARSE_BUDGET if objective.shape.sparse else _BUDGET
     while not run.over(objective, point):
         terms = _working_set(l1, point)
         if model is None or point.cost < 0.97 * model.cost or not np.isin(terms, model.terms).all():
@@ -51,7 +53,7 @@ def resume(objective: Objective, l1: Floats, point: Point, run: Run) -> Solution
                 terms = np.arange(len(l1))
             narrow = objective.restrict(terms)
             source = (sampled and narrow.estimate) or narrow
-            if objective.passes(source, "exact") > _BUDGET:
+            if objective.passes(source, "exact") > budget:
                 return orthant.resume(objective, l1, point, run)
             rough = sampled and source.effort.favours_single_precision
             hessians = source.hessians(point.theta[:, terms], joint=True, rough=rough)
