@@ -16,7 +16,7 @@ import numpy as np
 from app.formats.dates import Moment, moment
 from app.formats.numerals import LEADING_ZERO, Numeral, marks_shown, numeral, settle, unit
 from app.formats.spelling import Spelling, boolean, is_missing_label, is_missing_number
-from core.arrays import Floats, Integers
+from core.arrays import Floats, Integers, Mask
 from core.errors import DataError, quote
 from core.table import MISSING, Categories, Kind, Label, Numbers, level_text
 
@@ -94,6 +94,12 @@ def of_one_type(labels: Sequence[Label], place: str) -> None:
 
 
 def _from_numbers(column: Numbers, role: Role, name: str) -> Numbers:
+    if role == "label" and (inexact := _inexact(column)).any():
+        raise DataError(
+            "invalid_value",
+            f"column {quote(name)}, row {inexact.argmax() + 1}: the number is too large to keep "
+            "exactly as a label; send the labels as text, or name the column in `categorical`",
+        )
     if role == "guess" or role == "label" or role == column.kind:
         return column
     present = ~np.isnan(column.values)
@@ -104,6 +110,11 @@ def _from_numbers(column: Numbers, role: Role, name: str) -> Numbers:
             f"{column.kind}; " + ("send text such as 2024-01-31" if role == "date" else "fix it"),
         )
     return Numbers(column.values, cast(Kind, role))
+
+
+def _inexact(column: Numbers) -> Mask:
+    """Where neighbouring whole numbers would be taken for one."""
+    return np.abs(column.values) >= 2**53
 
 
 def _categories(cells: Cells) -> Categories:
@@ -153,7 +164,8 @@ class _Column:
         spelt = origin != "text" and all(isinstance(value, str) for value in values)
         # Words such as "none" stand for a missing number, but may well name a class.
         words = [v for v in values if isinstance(v, str) and is_missing_number(v)]
-        if not spelt and all(map(is_missing_label, words)) and (numbers := self._numeric()):
+        numbers = not spelt and all(map(is_missing_label, words)) and self._numeric()
+        if numbers and not _inexact(numbers).any():
             return numbers
         missing = is_missing_label if origin != "body" else lambda text: not text.strip()
         return _recoded(self.cells, [None if missing(t) else t for t in map(level_text, values)])

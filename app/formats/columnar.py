@@ -1,14 +1,22 @@
-"""Parquet and Arrow, whose columns come with types."""
+"""Parquet and Arrow, whose columns come with types.
 
-from collections.abc import Iterator, Mapping
+PyArrow reads them: Polars rejects files that pandas commonly writes, such as one that has a
+category with a gap, or a time zone given as an offset.
+"""
+
+import mmap
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
+from typing import TypeAlias
 
 import polars as pl
+import pyarrow as pa
+import pyarrow.parquet as pq
 
-from app.formats.cells import Role
-from app.formats.frames import raw
+from app.formats.cells import Raw, Role
+from app.formats.frames import raw, unsupported
 from app.formats.payload import Payload
-from app.formats.sheets import Loaded, Sheet, check_size
+from app.formats.sheets import Loaded, Sheet, check_size, refuse_repeats
 from app.formats.spelling import Spelling
 from app.formats.text import stream
 from core.errors import DataError
@@ -16,40 +24,90 @@ from core.options import Limits
 
 _PANDAS_ROW_LABELS = "__index_level_"
 
+# Reads these columns. A small file can declare any number of rows, so it has them counted first.
+_Read: TypeAlias = Callable[[list[str], Callable[[int], None]], pa.Table]
+
 
 def read_sheet(payload: Payload, spelling: Spelling) -> Sheet:
     with _refusing_damage(payload):
-        if payload.format == "parquet":
-            scan = pl.scan_parquet(stream(payload.content))
-        elif stream(payload.content).read(6) == b"ARROW1":
-            scan = pl.scan_ipc(stream(payload.content))
-        else:
-            scan = pl.read_ipc_stream(stream(payload.content)).lazy()
-        every = scan.collect_schema().names()
-    places = [at for at, name in enumerate(every) if not name.startswith(_PANDAS_ROW_LABELS)]
+        schema, read = (_parquet if payload.format == "parquet" else _arrow)(_buffer(payload))
+        refuse_repeats(schema.names)
+    names = [name for name in schema.names if not name.startswith(_PANDAS_ROW_LABELS)]
 
     def load(roles: Mapping[int, Role], limits: Limits) -> Loaded:
-        wanted = [position for position, role in roles.items() if role != "skip"]
+        wanted = [names[at] for at, role in roles.items() if role != "skip"]
         with _refusing_damage(payload):
-            # A small file can declare any number of rows, so count before unpacking.
-            rows = scan.select(pl.len()).collect().item()
-            check_size(rows, max(len(roles), 1), limits)
-            frame = scan.select(pl.nth([places[position] for position in wanted])).collect()
-        columns = dict(zip(wanted, frame.get_columns(), strict=True))
-        return Loaded(rows, lambda position, role: raw(columns[position], role, spelling), spelling)
+            table = read(wanted, lambda rows: check_size(rows, max(len(roles), 1), limits))
+            table.validate(full=True)
+        return loaded(table, names, spelling)
 
-    return Sheet([every[at] for at in places], load)
+    return Sheet(names, load)
+
+
+def loaded(table: pa.Table, names: list[str], spelling: Spelling) -> Loaded:
+    """`table` has those of a sheet's `names` that will be fetched."""
+
+    def fetch(at: int, role: Role) -> Raw:
+        return raw(_series(table[names[at]], names[at]), role, spelling)
+
+    return Loaded(table.num_rows, fetch, spelling)
+
+
+def _buffer(payload: Payload) -> pa.Buffer:
+    if isinstance(payload.content, bytes):
+        return pa.py_buffer(payload.content)
+    return pa.py_buffer(mmap.mmap(stream(payload.content).fileno(), 0, access=mmap.ACCESS_READ))
+
+
+def _parquet(buffer: pa.Buffer) -> tuple[pa.Schema, _Read]:
+    file = pq.ParquetFile(buffer, pre_buffer=False)
+
+    def read(names: list[str], check: Callable[[int], None]) -> pa.Table:
+        check(sum(file.metadata.row_group(at).num_rows for at in range(file.num_row_groups)))
+        return file.read(names)
+
+    return file.schema_arrow, read
+
+
+def _arrow(buffer: pa.Buffer) -> tuple[pa.Schema, _Read]:
+    is_file = bytes(buffer[:6]) == b"ARROW1"
+    reader = (pa.ipc.open_file if is_file else pa.ipc.open_stream)(buffer)
+
+    def read(names: list[str], check: Callable[[int], None]) -> pa.Table:
+        batches, rows = [], 0
+        for batch in map(reader.get_batch, range(reader.num_record_batches)) if is_file else reader:
+            check(rows := rows + batch.num_rows)
+            batches.append(batch.select(names))
+        return pa.Table.from_batches(batches, pa.schema(map(reader.schema.field, names)))
+
+    return reader.schema, read
+
+
+def _series(column: pa.ChunkedArray, name: str) -> pl.Series:
+    try:
+        if pa.types.is_dictionary(column.type):
+            column = column.cast(column.type.value_type)
+        if pa.types.is_timestamp(column.type):
+            column = column.cast(pa.timestamp(column.type.unit))  # which leaves it in UTC
+        elif pa.types.is_decimal256(column.type):
+            column = column.cast(pa.float64())
+        elif column.type == pa.uuid():
+            digits = pl.Series(name, column.cast(pa.binary(16))).bin.encode("hex")
+            return digits.str.replace(r"(.{8})(.{4})(.{4})(.{4})", "$1-$2-$3-$4-")
+        return pl.Series(name, column)
+    except (pa.ArrowNotImplementedError, pl.exceptions.PolarsError, pl.exceptions.PanicException):
+        raise unsupported(name, column.type) from None
 
 
 @contextmanager
 def _refusing_damage(payload: Payload) -> Iterator[None]:
     try:
         yield
-    except (pl.exceptions.PolarsError, pl.exceptions.PanicException, OSError) as error:
-        repeats = isinstance(error, pl.exceptions.DuplicateError)
-        fault = "two columns share a name" if repeats else "it is damaged, or in another format"
+    except (DataError, MemoryError):
+        raise
+    except (pa.ArrowException, OSError, ValueError):
         raise DataError(
             "unreadable_file",
-            f"the data cannot be read as {payload.format.title()}: {fault}; "
-            "check the file and its Content-Type, and with curl use --data-binary",
+            f"the data cannot be read as {payload.format.title()}: it is damaged, or in another "
+            "format; check the file and its Content-Type, and with curl use --data-binary",
         ) from None

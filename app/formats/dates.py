@@ -18,6 +18,7 @@ _MONTHS = {
 }
 _ISO = re.compile(r"\d{4}-\d\d-\d\d(?:[T ]\d\d:.*)?", re.ASCII).fullmatch
 _YEAR_MONTH = re.compile(r"(?:19|20)\d\d-\d\d", re.ASCII).fullmatch
+_MONTH_YEAR = re.compile(r"([a-z]+)[- ]((?:19|20)\d\d)", re.ASCII).fullmatch
 _ORDER = re.compile(r"(?<!%[Yy].)%([dm].)%[dm]").search
 _WRITTEN = re.compile(
     r"(?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*,? )?"
@@ -51,6 +52,8 @@ def moment(text: str, date_format: str | None = None) -> Moment | None:
             return _certain(datetime.fromisoformat(text))
         if _YEAR_MONTH(text):
             return _certain(datetime.fromisoformat(f"{text}-01"))
+        if (named := _MONTH_YEAR(text.lower())) and named[1] in _MONTHS:
+            return _certain(datetime(int(named[2]), _MONTHS[named[1]], 1))
     match = _WRITTEN(text.lower())
     order = _ORDER(date_format or "")
     found = _written(match, dots_vary=bool(order and order[1] == "m.")) if match else None

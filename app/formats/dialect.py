@@ -82,6 +82,8 @@ def detect(
         raise no_rows()
     first, named = _start(rows, options.header, wanted, expected)
     top = rows[first]
+    if named and _has_row_names(head, rows[first:]):
+        top = top._replace(cells=["", *top.cells])
     width = len(top.cells)
     body = [row.cells for row in rows[first + named :]]
     columns = [[cells[at] for cells in body if at < len(cells)] for at in range(width)]
@@ -190,6 +192,15 @@ def _start(
             )
     by_position = all(map(_is_unnamed, expected))
     return first, not (by_position or any(map(_is_value, cells)))
+
+
+def _has_row_names(head: list[str], rows: list[_Row]) -> bool:
+    """Whether each row starts with a quoted name that the header skips, as in R's write.table."""
+    header, *body = rows
+    wider = {len(row.cells) for row in body} == {len(header.cells) + 1}
+    distinct = len({row.cells[0] for row in body}) == len(body)
+    quoted = all(head[row.start].startswith('"') for row in rows)
+    return wider and distinct and quoted and all(row.cells[0].isdigit() for row in body)
 
 
 def _fills(cells: list[str], width: int) -> bool:

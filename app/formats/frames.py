@@ -14,7 +14,11 @@ from core.table import MISSING, Numbers
 # Below this many rows, a Python list costs less than the calls into Polars.
 LONG = 500
 
-_TIMESTAMP = r"^[1-9][0-9]{3}-[0-9]{2}-[0-9]{2}[T ][0-2][0-9](:[0-5][0-9]){2}(\.[0-9]{1,6})?Z?$"
+_OFFSET = r"[+-][01][0-9](:?[0-5][0-9])?"
+_TIMESTAMP = (
+    r"^[1-9][0-9]{3}-[0-9]{2}-[0-9]{2}[T ][0-2][0-9](:[0-5][0-9]){2}(\.[0-9]{1,9})?"
+    rf"(Z|{_OFFSET})?$"
+)
 
 
 def loaded(frame: pl.DataFrame, spelling: Spelling) -> Loaded:
@@ -23,6 +27,8 @@ def loaded(frame: pl.DataFrame, spelling: Spelling) -> Loaded:
 
 def raw(series: pl.Series, role: Role, spelling: Spelling) -> Raw:
     dtype = series.dtype
+    if dtype == pl.Float32 and role in ("category", "label"):
+        series = series.cast(pl.String).cast(pl.Float64)  # 0.1, not 0.10000000149
     if dtype.is_numeric() or dtype in (pl.Boolean, pl.Null):
         if role != "category":
             kind = "boolean" if dtype == pl.Boolean else "number"
@@ -55,9 +61,13 @@ def _as_text(series: pl.Series) -> pl.Series:
             return series.cast(pl.String)
     except pl.exceptions.PolarsError:
         pass
-    raise DataError(
+    raise unsupported(series.name, series.dtype.base_type())
+
+
+def unsupported(name: str, dtype: object) -> DataError:
+    return DataError(
         "invalid_value",
-        f"column {quote(series.name)} is of type {series.dtype.base_type()}; "
+        f"column {quote(name)} is of type {str(dtype)[:60]}; "
         "make it numbers, booleans, dates or text, or name it in `exclude`",
     )
 
@@ -82,12 +92,16 @@ def _plain_numbers(texts: pl.Series, role: Role, spelling: Spelling) -> Numbers 
 
 
 def _timestamps(texts: pl.Series) -> Numbers | None:
-    """The column, if it is all ISO timestamps in UTC: they seldom repeat, unlike dates."""
-    if not (texts.head(10).str.contains(_TIMESTAMP).all() and texts.str.contains(_TIMESTAMP).all()):
+    """The column, if it is all ISO timestamps: they seldom repeat, unlike dates."""
+    if not texts.head(100).str.contains(_TIMESTAMP).any():
+        return None
+    others = texts.filter(~texts.str.contains(_TIMESTAMP)).unique()
+    if not all(map(is_missing_number, others)):
         return None
     plain = texts.str.replace("T", " ", literal=True).str.strip_suffix("Z")
-    times = plain.str.to_datetime("%Y-%m-%d %H:%M:%S%.f", time_unit="us", strict=False)
-    return _days(times) if times.null_count() == texts.null_count() else None
+    zoned = plain.zip_with(plain.str.contains(f"{_OFFSET}$").fill_null(True), plain + "+00")
+    times = zoned.str.to_datetime("%Y-%m-%d %H:%M:%S%.f%#z", time_unit="us", strict=False)
+    return _days(times) if times.count() == texts.str.contains(_TIMESTAMP).sum() else None
 
 
 def _days(times: pl.Series) -> Numbers:

@@ -12,9 +12,10 @@ _LONGEST = 400
 _PLAIN = re.compile(r"[+-]?(?:[0-9]+(?:\.[0-9]*)?|\.[0-9]+)(?:[eE][+-]?[0-9]+)?").fullmatch
 _INFINITE = re.compile(r"[+-]?inf(?:inity)?", re.IGNORECASE | re.ASCII).fullmatch
 _DRESSED = re.compile(
-    r"(?P<open>\()?(?P<sign>[-+−]?)(?:[$€£¥₹] ?)?(?P<inner_sign>[-−]?)"
+    r"(?:(?:[$€£¥₹] *)?(?P<open>\())?(?P<sign>[-+−]?)(?:[$€£¥₹] *)?(?P<inner_sign>[-−]?)"
     r"(?P<digits>[0-9.,][0-9.,' ]*+(?:[eE][+-]?[0-9]+)?)(?P<unit>[%$€£¥₹]?)(?(open)\))"
 ).fullmatch
+_ACCOUNTANTS_ZERO = re.compile(r"[$€£¥₹] *-|- *[$€£¥₹]").fullmatch
 _GROUPED = re.compile(
     r"[1-9][0-9]{0,2}(?:([, '])[0-9]{3}(?:\1[0-9]{3})*|(?:,[0-9]{2})+,[0-9]{3})(?:\.[0-9]*)?"
 ).fullmatch
@@ -43,6 +44,8 @@ def numeral(text: str) -> Numeral | None:
             return Numeral(value, None)
     elif _INFINITE(text):
         return Numeral(float(text), float(text))
+    elif _ACCOUNTANTS_ZERO(text):
+        return Numeral(0.0, 0.0)
     match = _DRESSED(text.translate(_SPACES))
     if not match:
         return None

@@ -16,6 +16,10 @@ _COMMON = [
     *("mac-roman", "cp850", "cp932", "cp949", "gb18030", "big5"),
 ]
 _NOT_FOR_FILES = {"idna", "punycode", "unicode-escape", "raw-unicode-escape"}
+_NOT_TEXT = (
+    "save a workbook as CSV; send gzip with Content-Encoding, and Parquet or Arrow with its own "
+    "Content-Type"
+)
 
 
 def stream(content: bytes | IO[bytes]) -> IO[bytes]:
@@ -66,8 +70,8 @@ def decoded(
     except (LookupError, ValueError):
         raise DataError(
             "unreadable_text",
-            f"the data cannot be read as {quote(encoding)}; "
-            "set `encoding` to the one it was saved in, such as utf-8 or cp1251",
+            f"the data cannot be read as {quote(encoding)}; set `encoding` to the one it was "
+            f"saved in, such as utf-8 or cp1251. If it is not text: {_NOT_TEXT}",
         ) from None
 
 
@@ -90,11 +94,8 @@ def _detect(sample: bytes) -> str:
 
     guess = chardet.detect(sample, max_bytes=_CHUNK, include_encodings=_WIDE + _COMMON)["encoding"]
     if guess is None:
-        raise DataError(
-            "unreadable_text",
-            "the data is not text. Save a workbook as CSV; send gzip with Content-Encoding, and "
-            "Parquet or Arrow with its own Content-Type; if it is text, set `encoding`",
-        )
+        message = f"the data is not text: {_NOT_TEXT}. If it is, set `encoding`"
+        raise DataError("unreadable_text", message)
     if guess.lower() in _WIDE:
         return guess
     if sample.decode(guess, "replace") == sample.decode("cp1252", "replace"):

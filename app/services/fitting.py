@@ -7,7 +7,6 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from app.formats.payload import Payload
-from app.schemas.habits import NO_HABITS
 from app.schemas.names import check_name
 from app.schemas.train import TrainOptions
 from app.services import child_main, packing
@@ -49,11 +48,10 @@ def fit_source(options: TrainOptions, settings: Settings) -> Fitted:
     try:
         from app.sources.training import train_from_source
 
-        habits = NO_HABITS
         trained = train_from_source(options, settings, _Reporter())
     finally:
         signal.signal(signal.SIGTERM, previous)
-    packed = packing.pack_fit(trained, options, habits, positional=False)
+    packed = packing.pack_fit(trained, options, trained.habits, positional=False)
     return Fitted(packed, options.name, options.force)
 
 

@@ -31,6 +31,16 @@ def records(cells):
         ),
         (["12,5", "1.234,5", "1 234,5", "1,234"], "number", [12.5, 1234.5, 1234.5, 1.234]),
         (["1.234", "2.345"], "number", [1.234, 2.345]),
+        ([" $1,234.50 ", " $(3.00)", " $-   "], "number", [1234.5, -3, 0]),
+        (["Feb 2024", "February-2024"], "date", [JANUARY_31 + 1] * 2),
+        (
+            [
+                *("2024-01-31T05:30:00+0530", "2024-01-30 18:00:00.000000000-06", "NA"),
+                *("2024-01-31 01:00:00+01:00", "2024-01-31 00:00:00", ""),
+            ],
+            "date",
+            [JANUARY_31, JANUARY_31, None] * 2,
+        ),
         (["01.5", "02"], "number", [1.5, 2]),
         (["True", "FALSE", ""], "boolean", [1, 0, None]),
         (["yes", "no", "NA", " "], "category", ["yes", "no", "NA", None]),
@@ -126,6 +136,15 @@ def test_columns_left_out_cannot_fail():
 def test_labels_in_a_file_may_be_missing():
     assert learnt("x,y\n1,a\n2,NA\n3,?\n4,none\n", target="y")["y"][1] == ["a", None, None, "none"]
     assert learnt("x,y\n1,0\n2,NA\n", target="y")["y"] == ("number", [0, None])
+
+
+def test_labels_too_large_for_a_float_are_never_merged():
+    labels = [2**53, 2**53 + 1, 10**19]
+    text = delimited([("x", "y"), *enumerate(labels)])
+    assert learnt(text, target="y")["y"] == ("category", list(map(str, labels)))
+    rows = [{"x": 1, "y": label} for label in labels]
+    assert "`categorical`" in refusal(learnt, rows, target="y")
+    assert learnt(rows, target="y", categorical="y")["y"][1] == list(map(str, labels))
 
 
 def test_json_labels_keep_their_types():

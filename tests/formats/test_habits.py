@@ -4,6 +4,7 @@ import pytest
 
 from tests.formats.reading import delimited
 from tests.formats.test_served import post
+from tests.running import running
 
 SHARES = ["no"] * 3 + ["yes", "no"] + ["yes"] * 3
 
@@ -91,3 +92,11 @@ def test_the_training_encoding_holds_for_files_that_are_not_unicode(client):
     model = trained(client, "Plzeň", "Łódź", saved_as="cp1250", encoding="cp1250")
     for encoding in ("cp1250", "utf-8", "utf-16"):
         assert outcome(client, model, "x\nŁódź\n".encode(encoding), strict=True) == [0.75]
+
+
+def test_a_model_of_a_source_has_habits_too(tmp_path):
+    rows = [("x", "y"), *zip(["0,5"] * 4 + ["1.234"] * 4, SHARES, strict=True)]
+    (tmp_path / "rows.csv").write_text(delimited(rows, delimiter=";"))
+    with running(data_root=str(tmp_path)) as service:
+        card = service.client.post("/train", json={"source": "rows.csv", "target": "y"}).json()
+        assert outcome(service.client, card["model_id"], "id;x\na;1.234\n") == [0.75]

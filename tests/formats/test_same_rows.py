@@ -3,8 +3,12 @@
 import io
 from datetime import UTC, date, datetime
 from decimal import Decimal
+from uuid import UUID
 
+import numpy as np
 import polars as pl
+import pyarrow as pa
+import pyarrow.parquet as pq
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -103,3 +107,30 @@ def test_what_cannot_be_read_is_refused(format):
     assert "MAX_CELLS" in refusal(examples, body, format, Limits(max_cells=50), target="y")
     for damaged in (b"", b"x,y\n1,2\n", body[: len(body) // 2]):
         assert "unreadable_file" in refusal(examples, damaged, format, target="y")
+
+
+@pytest.mark.parametrize("format", ["parquet", "arrow"])
+def test_types_as_pandas_and_duckdb_write_them(format):
+    ids = [UUID(int=1), UUID(int=2**127)]
+    gap = pa.array(np.array([0, -1], np.int8), mask=np.array([False, True]))
+    table = pa.table(
+        {
+            "plan": pa.DictionaryArray.from_arrays(gap, ["pro"]),
+            "seen": pa.array([0, 43_200], pa.timestamp("s", "+05:30")),
+            "fee": pa.array([Decimal("1.5"), None], pa.decimal256(50, 2)),
+            "id": pa.array([id.bytes for id in ids], pa.uuid()),
+            "dose": pa.array([0.1, 2], pa.float32()),
+            "y": [0, 1],
+        }
+    )
+    sink = io.BytesIO()
+    with (pq.ParquetWriter if format == "parquet" else pa.ipc.new_file)(sink, table.schema) as file:
+        file.write_table(table)
+    assert learnt(sink.getvalue(), format, target="y", categorical="dose") == {
+        "plan": ("category", ["pro", None]),
+        "seen": ("date", [0, 0.5]),
+        "fee": ("number", [1.5, None]),
+        "id": ("category", list(map(str, ids))),
+        "dose": ("category", ["0.1", "2"]),
+        "y": ("number", [0, 1]),
+    }

@@ -87,6 +87,13 @@ def test_decimal_commas_without_a_header():
     assert learnt("1,5;2,5;0\n3,5;4,5;1\n", target="x3")["x2"] == ("number", [2.5, 4.5])
 
 
+@pytest.mark.parametrize("gap", " \t,")
+def test_the_row_names_of_r(gap):
+    text = '"a" "y"\n"1" 5 0\n"2" NA 1\n'.replace(" ", gap)
+    assert learnt(text, target="y")["a"] == ("number", [5, None])
+    assert scored(text, {"a": "number"})["a"] == ("number", [5, None])
+
+
 def test_numbered_names():
     assert learnt("0,1,2\n5,6,0\n", target="2")["1"] == ("number", [6])
     kinds = dict.fromkeys(["x1", "x2", "x3"], "number")
