@@ -86,7 +86,11 @@ def _arrow(buffer: pa.Buffer) -> tuple[pa.Schema, _Read]:
 def _series(column: pa.ChunkedArray, name: str) -> pl.Series:
     try:
         if pa.types.is_dictionary(column.type):
-            column = column.cast(column.type.value_type)
+            values = column.type.value_type
+            if pa.types.is_string_view(values):  # as Polars writes, and PyArrow cannot look up
+                values = pa.large_string()
+                column = column.cast(pa.dictionary(column.type.index_type, values))
+            column = column.cast(values)
         if pa.types.is_timestamp(column.type):
             column = column.cast(pa.timestamp(column.type.unit))  # which leaves it in UTC
         elif pa.types.is_decimal256(column.type):

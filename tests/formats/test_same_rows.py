@@ -134,3 +134,10 @@ def test_types_as_pandas_and_duckdb_write_them(format):
         "dose": ("category", ["0.1", "2"]),
         "y": ("number", [0, 1]),
     }
+
+
+@pytest.mark.parametrize("format", ["parquet", "arrow"])
+@pytest.mark.parametrize("dtype", [pl.Categorical, pl.Enum(["b", "a", "unused"])])
+def test_the_categories_of_polars(format, dtype):
+    frame = pl.DataFrame({"x": pl.Series(["a", None, "b"], dtype=dtype), "y": [0, 1, 0]})
+    assert learnt(written(frame, format), format, target="y")["x"] == ("category", ["a", None, "b"])
