@@ -69,7 +69,6 @@ def _train(parser: ArgumentParser) -> None:
     parser.usage = "%(prog)s FILE --target COLUMN [options]"
     _data(parser, nargs="?")
     _client(parser, as_json="Print the model's card as JSON.")
-    _force(parser)
     _options(parser, TrainOptions)
 
 
