@@ -162,9 +162,9 @@ class _Column:
         if origin != "text":
             of_one_type(list(self.present.values()), f"column {quote(self.name)}")
         spelt = origin != "text" and all(isinstance(value, str) for value in values)
-        # Words such as "none" stand for a missing number, but may well name a class.
-        words = [v for v in values if isinstance(v, str) and is_missing_number(v)]
-        numbers = not spelt and all(map(is_missing_label, words)) and self._numeric()
+        # "None" stands for a missing number, but may well name a class.
+        worded = any(isinstance(v, str) and v.strip().lower() == "none" for v in values)
+        numbers = not (spelt or worded) and self._numeric()
         if numbers and not _inexact(numbers).any():
             return numbers
         missing = is_missing_label if origin != "body" else lambda text: not text.strip()

@@ -44,7 +44,7 @@ def raw(series: pl.Series, role: Role, spelling: Spelling) -> Raw:
         return texts.to_list()
     if role in ("guess", "number") and (numbers := _plain_numbers(texts, role, spelling)):
         return numbers
-    if role in ("guess", "date") and not spelling.date_format and (days := _timestamps(texts)):
+    if role in ("guess", "date") and (days := _timestamps(texts, spelling)):
         return days
     return cells_of(texts)
 
@@ -91,9 +91,11 @@ def _plain_numbers(texts: pl.Series, role: Role, spelling: Spelling) -> Numbers 
     return Numbers(values)
 
 
-def _timestamps(texts: pl.Series) -> Numbers | None:
+def _timestamps(texts: pl.Series, spelling: Spelling) -> Numbers | None:
     """The column, if it is all ISO timestamps: they seldom repeat, unlike dates."""
-    if not texts.head(100).str.contains(_TIMESTAMP).any():
+    patterns = [spelling.date_format or "", *spelling.habits.date_formats.values()]
+    day_first = any(pattern.startswith("%Y-%d") for pattern in patterns)
+    if day_first or not texts.head(100).str.contains(_TIMESTAMP).any():
         return None
     others = texts.filter(~texts.str.contains(_TIMESTAMP)).unique()
     if not all(map(is_missing_number, others)):

@@ -135,7 +135,8 @@ def test_columns_left_out_cannot_fail():
 
 def test_labels_in_a_file_may_be_missing():
     assert learnt("x,y\n1,a\n2,NA\n3,?\n4,none\n", target="y")["y"][1] == ["a", None, None, "none"]
-    assert learnt("x,y\n1,0\n2,NA\n", target="y")["y"] == ("number", [0, None])
+    assert learnt("x,y\n1,0\n2,NA\n3,-\n", target="y")["y"] == ("number", [0, None, None])
+    assert learnt("x,y\n1,+\n2,-\n", target="y")["y"] == ("category", ["+", "-"])
 
 
 def test_labels_too_large_for_a_float_are_never_merged():
