@@ -122,9 +122,21 @@ def moments(width: int, shard: Shard) -> Floats:
     return sums
 
 
-def gram(width: int, shard: Shard) -> Floats:
-    """XᵀX with no weights, so that counts add up exactly."""
+@_quietly
+def gram(width: int, tamed: bool, shard: Shard) -> Floats:
+    """XᵀX with no weights, so that counts add up exactly.
+
+    If `tamed`, rows with wild values are scaled down, which leaves the rank as it is but stops
+    them from drowning the others.
+    """
     total = np.zeros((1, width, width))
     for block in shard:
-        block.design.add_grams(np.ones((1, len(block.labels))), total)
+        dense, weights = block.design.dense, np.ones((1, len(block.labels)))
+        if tamed and dense.size:
+            some = dense[:: len(dense) // 256 + 1]
+            middle = np.median(some, axis=0)
+            spread = np.median(np.abs(some - middle), axis=0)
+            wildness = np.abs(dense - middle) / np.where(spread > 0, 100 * spread, np.inf)
+            weights /= np.square(wildness.max(axis=1).clip(1, 1e100))
+        block.design.add_grams(weights, total)
     return total[0]  # type: ignore[no-any-return]

@@ -110,6 +110,9 @@ def by_newton_step(
         precise = aim <= NEGLIGIBLE
         scaling = curvature.factored(objective, theta, joint=True, precise=precise, face=face)
         step, unsolved = -scaling.solve(gradient), 0.0
+        if objective.penalised and face is None and scaling.singular:
+            step, unsolved = _beyond_rounding(objective, point, scaling, aim)
+            exact = False
     else:
         if face is not None:
             scaling = curvature.diagonal(objective, theta).on(face)
@@ -125,10 +128,8 @@ def by_newton_step(
 
     floor = NEGLIGIBLE * (cost if objective.bounded else objective.null_cost)
     trusted = unbounded = False
-    if objective.bounded and gap <= floor:
-        trusted = True
-    elif gain <= max(aim * cost, TOLERANCE * cost, floor):
-        singular = isinstance(scaling, Factored) and scaling.singular and not objective.bounded
+    if gain <= max(aim * cost, TOLERANCE * cost, floor):
+        singular = not objective.bounded and isinstance(scaling, Factored) and scaling.singular
         trusted = not singular and objective.reach(theta, step) < _TRUSTED_REACH
         unbounded = not (trusted or objective.bounded) and gain <= floor
     return Verdict(gap, trusted, unbounded, step, scaling, exact)
@@ -139,6 +140,17 @@ def _budget(objective: Objective) -> float:
     if objective.l1 is not None:
         return 40
     return 8 if objective.bounded else 150
+
+
+@np.errstate(over="ignore")
+def _beyond_rounding(
+    objective: Objective, point: Point, scaling: Curvature, aim: float
+) -> tuple[Floats, float]:
+    """Where the Hessian is singular to rounding, only the ridge bounds the gain that is left."""
+    step, _ = _conjugate_gradients(objective, point, scaling, aim)
+    residual = point.gradient + objective.hessian_times(point.theta, step)
+    held = objective.l2 > 0
+    return step, 0.5 * float((np.square(residual[:, held]) / objective.l2[held]).sum())
 
 
 def _conjugate_gradients(

@@ -36,13 +36,19 @@ class Diagonal:
 
 @dataclass(slots=True)
 class Factored:
-    """Cholesky factors, one a classifier or one for all. `singular` if any needed propping up."""
+    """Cholesky factors, one a classifier or one for all. `propped` if any needed help."""
 
     factors: list[Floats]
     diagonal: Floats
     symmetric: bool
-    singular: bool
+    propped: bool
     stretch: Floats | None = None
+
+    @property
+    def singular(self) -> bool:
+        """Whether some direction's curvature is lost in rounding."""
+        pivots = np.array([factor.diagonal() for factor in self.factors])
+        return self.propped or bool((pivots * pivots < 2e-15 * self.diagonal).any())
 
     def solve(self, gradient: Floats) -> Floats:
         gradient = _level(gradient, self.symmetric)
@@ -85,14 +91,14 @@ def factored(
         for hessian, moving in zip(hessians, face.reshape(len(hessians), -1), strict=True):
             hessian[~moving] = hessian[:, ~moving] = 0
             hessian[~moving, ~moving] = 1
-    factors, singular = [], False
+    factors, any_propped = [], False
     for hessian in hessians:
         factor, propped = cholesky(hessian)
         if rough and (propped or _least_eigenvalue(factor, hessian) < 1e-5):
             return factored(objective, theta, precise=True, face=face)
         factors.append(factor)
-        singular |= propped
-    return Factored(factors, hessians.diagonal(0, 1, 2).copy(), symmetric, singular)
+        any_propped |= propped
+    return Factored(factors, hessians.diagonal(0, 1, 2).copy(), symmetric, any_propped)
 
 
 def refreshed(known: Curvature, objective: Objective, theta: Floats) -> Curvature:

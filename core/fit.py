@@ -175,8 +175,14 @@ def _run(objective: Objective, options: Options, report: OnIteration) -> Run:
         # Steps converge only linearly here, so the last digits have to be waited for.
         aim = NEGLIGIBLE * 1e-7
     if options.tol is not None:
-        aim = max(options.tol, 1e-20)
-    most = 100_000 if options.learning_rate is not None and small else 10_000
+        # A `tol` that meets the promise has to meet the test of it too.
+        aim = max(options.tol if options.tol > 2 * TOLERANCE else options.tol / 2, 1e-20)
+    most = 10_000
+    if options.learning_rate is not None and small:
+        most = 100_000
+    elif options.solver == "auto" and not objective.bounded and objective.effort.exact < 100:
+        # With Hessians this cheap, a fit that is still going is lost in rounding.
+        most = 500
     return Run(most if options.max_iter is None else options.max_iter, aim, report)
 
 

@@ -22,7 +22,7 @@ _ONE = np.array(1.0)
 def sigmoid(scores: Floats) -> Floats:
     """h = 1 / (1 + exp(-score))."""
     odds = np.exp(np.minimum(scores, _LARGEST_EXPONENT))
-    return odds / (_ONE + odds)
+    return odds / (_ONE + odds)  # type: ignore[no-any-return]
 
 
 def log_sigmoid(scores: Floats) -> Floats:

@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Sequence
-from itertools import combinations_with_replacement, product
+from itertools import combinations_with_replacement
 from math import comb
 
 import numpy as np
@@ -49,22 +49,25 @@ def substitute(weights: Floats, slope: Floats, offset: Floats, degree: int) -> F
     Each row of `weights` holds a constant, the linear terms, and then the `products`.
     """
     columns = len(slope)
-    result = np.zeros_like(weights)
-    linear = weights[:, 1 : columns + 1]
-    result[:, 0] = weights[:, 0] + linear @ offset
-    result[:, 1 : columns + 1] = linear * slope
     if degree == 1:
-        return result
+        linear = weights[:, 1:]
+        return np.column_stack([weights[:, 0] + linear @ offset, linear * slope])
     monomials = [(), *((column,) for column in range(columns)), *products(columns, degree)]
     place = {monomial: index for index, monomial in enumerate(monomials)}
-    for source in range(columns + 1, len(monomials)):
-        powers = Counter(monomials[source])
-        for kept in product(*(range(power + 1) for power in powers.values())):
-            share = 1.0
-            divisor: Monomial = ()
-            for (factor, power), times in zip(powers.items(), kept, strict=True):
-                share *= comb(power, times) * slope[factor] ** times
-                share *= offset[factor] ** (power - times)
-                divisor += (factor,) * times
-            result[:, place[divisor]] += share * weights[:, source]
+    # For each factor and power: the monomials that have it, and those with one factor fewer.
+    steps: dict[int, dict[int, list[tuple[int, int]]]] = {}
+    for index, monomial in enumerate(monomials):
+        for factor, power in Counter(monomial).items():
+            at = monomial.index(factor)
+            divisor = place[monomial[:at] + monomial[at + 1 :]]
+            steps.setdefault(factor, {}).setdefault(power, []).append((index, divisor))
+    result = weights.copy()
+    for factor, by_power in steps.items():
+        pairs = {power: np.array(found).T for power, found in by_power.items()}
+        # Horner's rule shifts one variable in every monomial at once.
+        for lowest in range(1, degree + 1):
+            for power in range(degree, lowest - 1, -1):
+                result[:, pairs[power][1]] += offset[factor] * result[:, pairs[power][0]]
+        for power, (sources, _) in pairs.items():
+            result[:, sources] *= slope[factor] ** power
     return result

@@ -29,6 +29,9 @@ def describe(data: Labelled, problem: Problem, solution: Solution) -> Separation
     if solution.escape is solution.theta:
         rows = data.counts.sum(axis=0)[None]
     else:
+        # A Hessian that had to be propped up shortens the step.
+        reach = objective.reach(np.zeros_like(solution.theta), solution.escape)
+        escape = escape / min(max(reach, 0.04), 1)
         rows = objective.shards.reduce(partial(_runaways, objective.loss, escape), add)
     if not rows.any():
         return None

@@ -46,7 +46,7 @@ def train(
     fitted = fit_labelled(labelled, options, limits, reporter, started)
     reporter.report("assessing", 0)
     model = fitted.model
-    training = labelled.pieces.reduce(partial(_tally, model, _unbalance(labelled)), metrics.merge)
+    training = labelled.pieces.reduce(partial(_tally, model, labelled.unbalance), metrics.merge)
     return Trained(
         **vars(fitted),
         training=metrics.summarise(training, model.classes),
@@ -70,22 +70,23 @@ def _cross_validate(
         reporter.report("assessing", fold / count)
         pieces = data.pieces.map_with(partial(_fold, count, fold, False), before)
         counts, weights = pieces.reduce(partial(_census, len(data.classes)), _merge_censuses)
-        support = weights * _unbalance(data)
+        support = weights * data.unbalance
         rest = replace(
             data, pieces=pieces, counts=np.array(counts), weights=weights, support=support
         )
-        model = fit_labelled(rest, inner, limits, Reporter(reporter.heartbeat), 0).model
+        try:
+            model = fit_labelled(rest, inner, limits, Reporter(reporter.heartbeat), 0).model
+        except DataError as error:
+            raise DataError(
+                error.code, f"with one of the {count} folds held out, {error}"
+            ) from None
         held = data.pieces.map_with(partial(_fold, count, fold, True), before)
-        tallies.append(held.reduce(partial(_tally, model, _unbalance(data)), metrics.merge))
+        tallies.append(held.reduce(partial(_tally, model, data.unbalance), metrics.merge))
     return metrics.summarise(reduce(metrics.merge, tallies), data.classes)
 
 
-def _unbalance(data: Labelled) -> Floats:
-    """What undoes `class_weight`, which shapes the fit but not the measure of it."""
-    return data.support / data.weights
-
-
 def _tally(model: Model, unbalance: Floats, piece: Piece) -> Tally:
+    """`class_weight` shapes the fit, but not the measure of it."""
     if piece.weights is not None:
         piece = piece._replace(weights=piece.weights * unbalance[piece.labels])
     return tally(model, piece, model.threshold, exact=False)[0]

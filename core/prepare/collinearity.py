@@ -33,7 +33,10 @@ def independent(gram: Floats) -> Mask:
             column = panel[j - start :, j - start] - lower[j:, start:j] @ lower[j, start:j]
             left = column[0]
             if _ROUNDING < left < _CLEARLY_INDEPENDENT:
-                recipe = solve_triangular(lower[:j, :j], lower[j, :j], trans="T", lower=True)
+                rows = np.flatnonzero(kept[:j])
+                recipe = solve_triangular(
+                    lower[np.ix_(rows, rows)], lower[j, rows], trans="T", lower=True
+                )
                 left -= _ROUNDING * (1 + np.abs(recipe).sum()) ** 2
             if left > _ROUNDING:
                 lower[j:, j] = column / np.sqrt(column[0])

@@ -45,11 +45,11 @@ def learn_columns(data: Labelled, options: Options) -> Columns:
     maybe_ids = [] if data.sparse else _maybe_ids(data, numeric & ~protected)
 
     categories = np.flatnonzero(categorical).tolist()
-    survey = partial(_survey, {c: not protected[c] for c in categories}, maybe_ids)
+    survey = partial(_survey, data.unbalance, {c: not protected[c] for c in categories}, maybe_ids)
     measured, counted = data.pieces.reduce(survey, _merge)
     ids = {c for c, found in counted.items() if found and found.never_repeats and not protected[c]}
     if again := [c for c in categories if c not in ids and (found := counted[c]) and found.partial]:
-        recount = partial(_count, dict.fromkeys(again, False))
+        recount = partial(_count, data.unbalance, dict.fromkeys(again, False))
         counted |= data.pieces.reduce(recount, _merge_counts)
 
     stored = np.cumsum(~is_text) - 1
@@ -138,20 +138,28 @@ def _maybe_ids(data: Labelled, candidates: Mask) -> list[int]:
 Survey = tuple[Moments, dict[int, Counts | None]]
 
 
-def _survey(categories: dict[int, bool], maybe_ids: list[int], piece: Piece) -> Survey:
-    counted = _count(categories, piece)
+def _survey(
+    unbalance: Floats, categories: dict[int, bool], maybe_ids: list[int], piece: Piece
+) -> Survey:
+    counted = _count(unbalance, categories, piece)
     for position in maybe_ids:
         values = np.sort(piece.table.column(position)[0])
         values = values[~np.isnan(values)]
         distinct = (values[1:] > values[:-1]).all() and (values == np.floor(values)).all()
         first = Numbers(values[:5000].astype(float))
-        counted[position] = counts.count(first, None, sketch=False) if distinct else None
+        counted[position] = counts.count(first) if distinct else None
     return moments.measure(piece.table.numbers, piece.weights), counted
 
 
-def _count(categories: dict[int, bool], piece: Piece) -> dict[int, Counts | None]:
+def _count(
+    unbalance: Floats, categories: dict[int, bool], piece: Piece
+) -> dict[int, Counts | None]:
+    copies = None
+    if categories and piece.weights is not None:
+        given = piece.weights * unbalance[piece.labels]
+        copies = np.where(np.abs(given - given.round()) < 1e-12 * given, given.round(), 1)
     return {
-        position: counts.count(piece.table.column(position), piece.weights, sketch=sketch)
+        position: counts.count(piece.table.column(position), copies, piece.weights, sketch=sketch)
         for position, sketch in categories.items()
     }
 

@@ -2,6 +2,7 @@
 
 import heapq
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
@@ -18,39 +19,56 @@ _POOL_ABOVE_LEVELS = 50
 _POOL_BELOW_ROWS = 5
 
 
+class Amount(NamedTuple):
+    """`copies` counts a row with a whole weight that many times, as in a table of frequencies."""
+
+    rows: int
+    copies: float
+    weight: float
+
+    def plus(self, other: "Amount") -> "Amount":
+        return Amount(
+            self.rows + other.rows, self.copies + other.copies, self.weight + other.weight
+        )
+
+
 @dataclass(frozen=True)
 class Counts:
-    """Rows and weight by value; "" stands for blank cells. `partial` if any piece was sketched."""
+    """How much there is of each value, with "" for blanks. `partial` if a piece was sketched."""
 
-    values: dict[str, tuple[int, float]]
+    values: dict[str, Amount]
     partial: bool = False
 
     @property
     def never_repeats(self) -> bool:
-        rows = [rows for text, (rows, _) in self.values.items() if text.strip()]
+        rows = [amount.rows for text, amount in self.values.items() if text.strip()]
         return len(rows) > 1 and max(rows) == 1
 
 
-def count(column: Numbers | Categories, weights: Floats | None, *, sketch: bool) -> Counts:
+def count(
+    column: Numbers | Categories,
+    copies: Floats | None = None,
+    weights: Floats | None = None,
+    *,
+    sketch: bool = False,
+) -> Counts:
     codes, levels = categorise(column)
     shifted = codes + np.intp(1)
     rows = np.bincount(shifted, None, len(levels) + 1)
-    totals = rows if weights is None else np.bincount(shifted, weights, len(levels) + 1)
     present = np.flatnonzero(rows[1:]).tolist()
     partial = sketch and len(present) > _SKETCH and rows[1:].max() == 1
     if partial:
         present = heapq.nsmallest(_SKETCH, present, key=levels.__getitem__)
-    values = {level_text(levels[i]): (int(rows[i + 1]), float(totals[i + 1])) for i in present}
-    blanks = Counts({"": (int(rows[0]), float(totals[0]))} if rows[0] else {})
-    return merge(Counts(values, partial), blanks)
+    places = [0, *(index + 1 for index in present)]
+    sums = (rows if by is None else np.bincount(shifted, by, len(rows)) for by in (copies, weights))
+    blank, *amounts = map(Amount, rows[places].tolist(), *(each[places].tolist() for each in sums))
+    values = dict(zip((level_text(levels[index]) for index in present), amounts, strict=True))
+    return merge(Counts(values, partial), Counts({"": blank} if blank.rows else {}))
 
 
 def merge(a: Counts, b: Counts) -> Counts:
-    values = a.values | b.values
-    for text in a.values.keys() & b.values.keys():
-        (rows, weight), (more_rows, more_weight) = a.values[text], b.values[text]
-        values[text] = (rows + more_rows, weight + more_weight)
-    return Counts(values, a.partial or b.partial)
+    both = {text: a.values[text].plus(b.values[text]) for text in a.values.keys() & b.values.keys()}
+    return Counts(a.values | b.values | both, a.partial or b.partial)
 
 
 def to_levels(counts: Counts, *, exact: bool) -> tuple[Levels, bool]:
@@ -58,12 +76,12 @@ def to_levels(counts: Counts, *, exact: bool) -> tuple[Levels, bool]:
     if exact:
         spelling = {text: text if text.strip() else "" for text in counts.values}
     else:
-        spelling = commonest_spellings({text: rows for text, (rows, _) in counts.values.items()})
-    rows = dict.fromkeys(spelling.values(), 0)
+        spelling = commonest_spellings({text: each.rows for text, each in counts.values.items()})
+    rows = dict.fromkeys(spelling.values(), 0.0)
     weights = dict.fromkeys(spelling.values(), 0.0)
-    for text, (more_rows, more_weight) in counts.values.items():
-        rows[spelling[text]] += more_rows
-        weights[spelling[text]] += more_weight
+    for text, amount in counts.values.items():
+        rows[spelling[text]] += amount.copies
+        weights[spelling[text]] += amount.weight
     total = sum(weights.values())
     blank = weights.pop("", None)
     merged = sum(map(bool, spelling.values())) > len(weights)

@@ -51,6 +51,11 @@ class Labelled:
     def rows(self) -> int:
         return int(self.counts.sum())
 
+    @property
+    def unbalance(self) -> Floats:
+        """By class, what turns a piece's weights back into those given, before `class_weight`."""
+        return self.support / self.weights
+
 
 class _Census(NamedTuple):
     header: tuple[tuple[str, ...], tuple[Kind, ...], bool]

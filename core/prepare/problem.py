@@ -74,7 +74,11 @@ def pose(
     # A column with one value and some gaps is there for its "is missing" term alone.
     free[1 : len(encoding.numeric) + 1] = encoding.deviation[encoding.numeric] > 0
     notices = []
-    if not penalised:
+    if raw and not penalised:
+        # A raw column far from zero would pass for the intercept.
+        centred = pose(data, columns, loss, standardize=False, penalised=False, raw=False)
+        free, notices = np.isin(np.arange(shape.width), centred.free), centred.notices
+    elif not penalised:
         for start in encoding.slot_starts[:-1]:
             free[encoding.first_slot + start] = False
         if dependent := _dependent(objective, encoding, free):
@@ -87,16 +91,16 @@ def pose(
 
 def _dependent(objective: Objective, encoding: Encoding, free: Mask) -> list[int]:
     """The design columns that are combinations of earlier terms."""
-    terms = encoding.order[free[encoding.order]]
+    # A centred product has its factors in it, so no factor may give way to a level or a flag.
+    terms = np.flatnonzero(free) if encoding.degree > 1 else encoding.order[free[encoding.order]]
     if len(terms) > MAX_DENSE_TERMS:
         return []
-    sums = partial(blocks.gram, encoding.width)
     # Columns that are independent in a sample are independent.
-    for source in (objective.estimate, objective):
-        if source is not None:
-            gram = source.shards.reduce(sums, add).take(terms, axis=0).take(terms, axis=1)
-            if collinearity.all_independent(gram):
-                return []
+    for source, tamed in ((objective.estimate or objective, False), (objective, True)):
+        gram = source.shards.reduce(partial(blocks.gram, encoding.width, tamed), add)
+        gram = gram.take(terms, axis=0).take(terms, axis=1)
+        if collinearity.all_independent(gram):
+            return []
     return terms[~collinearity.independent(gram)].tolist()  # type: ignore[no-any-return]
 
 

@@ -14,7 +14,7 @@ from core.arrays import Floats
 from core.convergence import NEGLIGIBLE, judge
 from core.curvature import Curvature, Factored
 from core.objective import Objective, Point
-from core.solvers.line_search import search
+from core.solvers.line_search import leap, search
 from core.solvers.run import Run, Solution
 
 _RESCALE_EVERY = 100
@@ -70,6 +70,11 @@ def descend(
             if not run.certify:
                 break
             verdict = judge(objective, point, run.aim, scaling)
+            if verdict.unbounded and (lower := leap(objective, point, verdict.step)):
+                point, scaling = lower, curvature.affordable(objective, lower.theta, _RESCALE_EVERY)
+                method.forget()
+                run.record(point.cost)
+                continue
             if verdict.unbounded or verdict.within(run.aim, point):
                 return (run.polish if use_verdicts else run.finish)(objective, point, verdict)
             scaling = verdict.curvature

@@ -1,10 +1,11 @@
-"""A step length that meets the strong Wolfe conditions."""
+"""Finding a lower point along a direction."""
 
 from math import inf
 
 import numpy as np
 
 from core.arrays import Floats
+from core.convergence import TOLERANCE, by_newton_step
 from core.objective import Objective, Point
 
 # Costs closer than this, relatively, differ by rounding, and only slopes can rank them.
@@ -14,7 +15,7 @@ ROUNDING = 1e-14
 def search(
     objective: Objective, start: Point, direction: Floats, flatness: float = 0.9
 ) -> tuple[Point, float] | None:
-    """A lower point whose slope is within `flatness` of the start's, and its step length."""
+    """A point that meets the strong Wolfe conditions, and its step length."""
     descent = float(np.vdot(start.gradient, direction))
     if not -inf < descent < 0:
         return None
@@ -44,3 +45,16 @@ def search(
             share = short_slope / (short_slope - long_slope) if 0 < long_slope < inf else 0.5
             step = short + (long - short) * min(max(share, 0.05), 0.9)
     return best
+
+
+def leap(objective: Objective, point: Point, escape: Floats) -> Point | None:
+    """A clearly lower point far along a direction that seemed to gain nothing more, if any.
+
+    One enormous cell looks just like separation until its row has no curvature left at all.
+    """
+    far = objective.evaluate(point.theta + 1000 * escape)
+    if not far.cost <= point.cost * (1 + TOLERANCE):
+        return None
+    verdict = by_newton_step(objective, far, TOLERANCE)
+    found = search(objective, far, verdict.step) if verdict.gap > TOLERANCE * far.cost else None
+    return found[0] if found and found[0].cost < point.cost * (1 - TOLERANCE) else None

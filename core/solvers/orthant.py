@@ -1,6 +1,7 @@
 """Orthant-wise L-BFGS (OWL-QN), for l1 problems with too many active terms for a Hessian."""
 
 from collections import deque
+from dataclasses import replace
 
 import numpy as np
 
@@ -25,7 +26,7 @@ def resume(objective: Objective, l1: Floats, point: Point, run: Run) -> Solution
         method = QuasiNewton(_MEMORY)
         for step, change in updates:
             method.remember(step * face, change * face)
-        direction = method.direction(gradient, scaling.on(face))
+        direction = method.direction(gradient, _tamed(scaling, l1, point).on(face))
         if -0.5 * np.vdot(gradient, direction) <= bar * point.cost:
             if not run.certify:
                 break
@@ -44,6 +45,14 @@ def resume(objective: Objective, l1: Floats, point: Point, run: Run) -> Solution
         if len(run.history) % _RESCALE_EVERY == 0:
             scaling = curvature.diagonal(objective, point.theta)
     return run.finish(objective, point)
+
+
+def _tamed(scaling: curvature.Diagonal, l1: Floats, point: Point) -> curvature.Diagonal:
+    """A term that overshot has almost no curvature, yet needs to move no further than to zero."""
+    overshot = (point.theta != 0) & (np.abs(point.gradient) < l1 / 2)
+    with np.errstate(over="ignore"):
+        most = np.divide(np.abs(point.theta), l1, np.full(overshot.shape, np.inf), where=overshot)
+    return replace(scaling, inverse=np.minimum(scaling.inverse, most))
 
 
 def _search(

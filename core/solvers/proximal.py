@@ -59,10 +59,17 @@ def resume(objective: Objective, l1: Floats, point: Point, run: Run) -> Solution
             hessians = source.hessians(point.theta[:, terms], joint=True, rough=rough)
             model = _Model(terms, hessians, point.cost)
         target = model.minimum(l1, point)
+        if objective.loss.coupled:
+            # Nothing else stops the intercepts from drifting off together.
+            target[:, 0] -= target[:, 0].mean()
         gain = -float(
             np.vdot(point.gradient, target - point.theta)
             + ((np.abs(target) - np.abs(point.theta)) @ l1).sum()
         )
+        if sampled and not abs(gain) < 10 * point.cost:
+            # Single precision can leave a model with no minimum.
+            sampled, model = False, None
+            continue
         if gain <= 2 * bar * point.cost:
             if not run.certify:
                 break
@@ -83,6 +90,7 @@ def resume(objective: Objective, l1: Floats, point: Point, run: Run) -> Solution
     return run.finish(objective, point)
 
 
+@np.errstate(over="ignore")
 def _working_set(l1: Floats, point: Point) -> Integers:
     """The terms in use, and the most eager of those that want to join them."""
     active = point.theta.any(axis=0) | (l1 == 0)
@@ -108,7 +116,10 @@ def _minimise(hessian: Floats, gradient: Floats, start: Floats, l1: Floats) -> F
             if new != x[j]:
                 slope += (new - x[j]) * hessian[j]
                 x[j] = new
-        solved = _step_on_face(hessian, slope, x, l1, (x != 0) | (l1 == 0))
+        # A sweep would put back the term that a short step has just zeroed, again and again.
+        for _ in range(len(x)):
+            if solved := _step_on_face(hessian, slope, x, l1, (x != 0) | (l1 == 0)):
+                break
     return x
 
 

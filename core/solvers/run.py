@@ -15,7 +15,7 @@ _PATIENCE = 15
 
 @dataclass(frozen=True)
 class Solution:
-    """`escape` is a direction in which J falls for ever, if the solver found one."""
+    """`escape` is the way that θ was still heading, if no finite optimum was proved."""
 
     theta: Floats
     converged: bool
@@ -65,7 +65,7 @@ class Run:
         elif self.certify:
             verdict = verdict or judge(objective, point)
             converged = verdict.within(TOLERANCE, point)
-            escape = verdict.step if verdict.unbounded else None
+            escape = None if converged or objective.bounded else verdict.step
         iterations = len(self.history) - 1
         stride = -(-iterations // (_LONGEST_HISTORY - 1)) or 1
         history = [*self.history[:-1:stride], self.history[-1]]
