@@ -5,7 +5,7 @@ category with a gap, or a time zone given as an offset.
 """
 
 import mmap
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from typing import TypeAlias
 
@@ -44,7 +44,7 @@ def read_sheet(payload: Payload, spelling: Spelling) -> Sheet:
     return Sheet(names, load)
 
 
-def loaded(table: pa.Table, names: list[str], spelling: Spelling) -> Loaded:
+def loaded(table: pa.Table, names: Sequence[str], spelling: Spelling) -> Loaded:
     """`table` has those of a sheet's `names` that will be fetched."""
 
     def fetch(at: int, role: Role) -> Raw:
@@ -91,8 +91,8 @@ def _series(column: pa.ChunkedArray, name: str) -> pl.Series:
                 values = pa.large_string()
                 column = column.cast(pa.dictionary(column.type.index_type, values))
             column = column.cast(values)
-        if pa.types.is_timestamp(column.type):
-            column = column.cast(pa.timestamp(column.type.unit))  # which leaves it in UTC
+        if pa.types.is_timestamp(column.type) and (column.type.tz or "").startswith(("+", "-")):
+            column = column.cast(pa.timestamp(column.type.unit, "UTC"))
         elif pa.types.is_decimal256(column.type):
             column = column.cast(pa.float64())
         elif column.type == pa.uuid():
