@@ -36,12 +36,7 @@ class RowGroups(Partition):
         wanted = [self.names[at] for at, role in roles.items() if role != "skip"]
         with _opened(self.file) as parquet:
             table = parquet.read_row_groups(self.groups, wanted, use_threads=False)
-            columns = {name: pl.Series(name, table[name]) for name in wanted}
-        return Loaded(
-            self.rows,
-            lambda at, role: raw(columns[self.names[at]], role, self.spelling),
-            self.spelling,
-        )
+        return columnar.loaded(table, self.names, self.spelling)
 
 
 def cut(spelling: Spelling, size: int, file: File) -> list[RowGroups]:
