@@ -4,14 +4,12 @@ from collections.abc import Collection, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
 
-import polars as pl
 import pyarrow as pa
 import pyarrow.parquet as pq
 from polars.exceptions import PanicException, PolarsError
 
 from app.formats import columnar
 from app.formats.cells import Role
-from app.formats.frames import raw
 from app.formats.payload import Payload
 from app.formats.sheets import Loaded, Sheet, check_size, refuse_repeats
 from app.formats.spelling import Spelling
