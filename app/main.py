@@ -1,6 +1,5 @@
 """The application: `create_app(settings)`, and `app` for `uvicorn app.main:app`."""
 
-import gc
 import logging
 from collections.abc import AsyncIterator
 from contextlib import AsyncExitStack, asynccontextmanager, closing
@@ -14,6 +13,7 @@ from starlette.datastructures import State
 from starlette.routing import Route
 from starlette.types import ASGIApp, Receive, Scope, Send
 
+from app import startup
 from app.edge import logs, openapi
 from app.edge.access import Access
 from app.edge.draining import Drain
@@ -128,9 +128,7 @@ async def _lifespan(application: FastAPI) -> AsyncIterator[None]:
             logger.exception("cannot start")
             raise
         state.predictor = Predictor(state.services)
-        # What exists now lasts as long as the process; walking it would only lengthen pauses.
-        gc.freeze()
-        gc.enable()
+        startup.end()
         if state.url:
             logger.info("listening on %s; try it at %s/docs", state.url, state.url)
         yield

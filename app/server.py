@@ -1,10 +1,13 @@
 """Runs the application on uvicorn: what `logitd serve` does."""
 
-import gc
+import multiprocessing
+import os
 import signal
 import socket
 import sys
+import threading
 from functools import partial
+from multiprocessing.process import BaseProcess
 from typing import Any, cast
 
 import uvicorn
@@ -12,6 +15,7 @@ from starlette.types import ASGIApp
 from uvicorn.config import STARTUP_FAILURE
 from uvicorn.supervisors import Multiprocess
 
+from app import startup
 from app.edge import logs
 from app.edge.access import KEYLESS_REMEDY, is_loopback
 from app.edge.wire import Connection
@@ -63,10 +67,18 @@ def _config(settings: Settings, url: str) -> uvicorn.Config:
 
 
 def _application(settings: Settings, url: str) -> ASGIApp:
-    gc.disable()  # Until the application has started: imports make much to walk and no garbage.
+    startup.begin()
     from app.main import create_app  # The parent of several workers never needs it.
 
+    if parent := multiprocessing.parent_process():
+        threading.Thread(target=_stop_after, args=[parent], daemon=True).start()
     return create_app(settings, url)
+
+
+def _stop_after(parent: BaseProcess) -> None:
+    """A worker whose parent was killed drains and ends, or it would hold the port for ever."""
+    parent.join()
+    os.kill(os.getpid(), signal.SIGTERM)
 
 
 def _listen(host: str, port: int) -> socket.socket:

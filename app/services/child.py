@@ -17,7 +17,7 @@ import psutil
 
 from app.errors import ApiError
 from app.services import memory
-from app.services.child_main import HEADER, Tag
+from app.services.child_main import HEADER, Tag, received_file
 
 R = TypeVar("R")
 
@@ -176,12 +176,13 @@ class _Pickler(pickle.Pickler):
         super().__init__(buffer, pickle.HIGHEST_PROTOCOL)
         self.descriptors: list[int] = []
 
-    def persistent_id(self, value: Any) -> int | None:
+    # Unlike `persistent_id`, this is not called for each of a wide model's names.
+    def reducer_override(self, value: Any) -> Any:
         if not isinstance(value, io.BufferedRandom | io.BufferedReader | io.FileIO):
-            return None
+            return NotImplemented
         value.flush()
         self.descriptors.append(value.fileno())
-        return len(self.descriptors) - 1
+        return received_file, (len(self.descriptors) - 1,)
 
 
 def _out_of_memory() -> ApiError:

@@ -4,7 +4,6 @@ A message is an 8-byte length and a pickle. Both ends are this program, on a pri
 """
 
 import ctypes
-import gc
 import importlib
 import io
 import os
@@ -16,8 +15,9 @@ import sys
 import threading
 import traceback
 from pathlib import Path
-from typing import Any, Literal
+from typing import Literal
 
+from app import startup
 from app.errors import ApiError
 from core.errors import DataError
 
@@ -29,6 +29,7 @@ _PR_SET_PDEATHSIG = 1
 
 _channel: socket.socket
 _sending = threading.Lock()
+_files: list[io.BufferedReader] = []
 
 
 def main(descriptor: int, parent: int, modules: list[str]) -> None:
@@ -36,11 +37,10 @@ def main(descriptor: int, parent: int, modules: list[str]) -> None:
     _yield_to(parent)
     _channel = socket.socket(fileno=descriptor)
     _channel.setblocking(True)
-    gc.disable()  # Imports make much to walk, now and at every later collection, and no garbage.
+    startup.begin()
     for module in modules:
         importlib.import_module(module)
-    gc.freeze()
-    gc.enable()
+    startup.end()
     _send("ready", None)
     while _answer_one():
         pass
@@ -49,6 +49,12 @@ def main(descriptor: int, parent: int, modules: list[str]) -> None:
 def report(progress: object) -> None:
     """Tell the parent how the current call is going."""
     _send("progress", progress)
+
+
+def received_file(index: int) -> io.BufferedReader:
+    """What an open file among the current call's arguments unpickles to."""
+    _files[index].seek(0)
+    return _files[index]
 
 
 def _yield_to(parent: int) -> None:
@@ -70,10 +76,10 @@ def _answer_one() -> bool:
         return False
     with _channel.makefile("rb") as stream:
         message = stream.read(HEADER.unpack(header)[0])
-    files = [os.fdopen(descriptor, "rb") for descriptor in descriptors]
+    _files[:] = [os.fdopen(descriptor, "rb") for descriptor in descriptors]
     outcome: tuple[Tag, object]
     try:
-        function, arguments = _Unpickler(message, files).load()
+        function, arguments = pickle.loads(message)
         outcome = "returned", function(*arguments)
     except (ApiError, DataError) as error:
         outcome = "raised", error.with_traceback(None)
@@ -84,7 +90,7 @@ def _answer_one() -> bool:
         frames = "".join(traceback.format_tb(error.__traceback__))
         outcome = "raised", RuntimeError(f"{type(error).__name__} in a child process:\n{frames}")
     finally:
-        for file in files:
+        for file in _files:
             file.close()
     _send(*outcome)
     return True
@@ -95,14 +101,3 @@ def _send(tag: Tag, value: object) -> None:
     with _sending:
         _channel.sendall(HEADER.pack(len(message)))
         _channel.sendall(message)
-
-
-class _Unpickler(pickle.Unpickler):
-    def __init__(self, message: bytes, files: list[io.BufferedReader]) -> None:
-        super().__init__(io.BytesIO(message))
-        self._files = files
-
-    def persistent_load(self, index: Any) -> io.BufferedReader:
-        file = self._files[int(index)]
-        file.seek(0)
-        return file

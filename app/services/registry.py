@@ -6,10 +6,9 @@ from functools import partial
 
 from app.errors import ApiError
 from app.formats.payload import Payload
-from app.schemas.document import ModelDocument
 from app.schemas.models import Identity
 from app.schemas.names import NameHistory, NameSummary, check_name
-from app.services import packing
+from app.services import packing, reporting
 from app.services.cache import ModelCache, Served
 from app.services.children import Children
 from app.settings import Settings
@@ -19,6 +18,8 @@ from core.model import Model
 
 # Parsing holds the interpreter's lock, so past this size it is done in another process.
 _THREAD_BYTES = 8 << 20
+# A model is loaded once, but its report may be asked for again and again.
+_REPORT_THREAD_BYTES = 512 << 10
 # A model in use is taken to need twice its document's size, plus its arrays' headers.
 _MODEL_OVERHEAD_BYTES = 8 << 10
 
@@ -59,9 +60,10 @@ class Registry:
             with suppress(ApiError):
                 await self.resolve(ref)
 
-    async def document(self, ref: str) -> ModelDocument:
-        identity, document = await self._database.read(models.fetch, ref, "document")
-        return await asyncio.to_thread(ModelDocument.model_validate_json, identity.joined(document))
+    async def report(self, ref: str, url: str, needs_key: bool) -> reporting.Page:
+        identity, document = await self.export(ref)
+        aside = asyncio.to_thread if len(document) <= _REPORT_THREAD_BYTES else self._children.run
+        return await aside(reporting.draw, identity, document, url, needs_key)
 
     async def card(self, ref: str) -> bytes:
         identity, card = await self._database.read(models.fetch, ref, "card")

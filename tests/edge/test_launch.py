@@ -10,13 +10,14 @@ from contextlib import suppress
 from types import SimpleNamespace
 
 import httpx
+import psutil
 import pytest
 
 from app.edge import draining
 from tests.edge import models
 from tests.edge.watching import samples
 from tests.running import LOGITD, free_port, running
-from tests.service.fits import eventually
+from tests.service.fits import eventually, gone
 
 UVICORN = [sys.executable, "-m", "uvicorn", "app.main:app"]
 
@@ -88,6 +89,14 @@ def test_plain_uvicorn_shares_metrics_and_logs_no_query(tmp_path):
     assert '"route":"/models"' in log
     assert "private-word" not in log
     assert not list(tmp_path.glob("logitd-metrics-*"))
+
+
+def test_workers_do_not_outlive_a_killed_parent():
+    with running(workers=2) as service:
+        workers = psutil.Process(service.process.pid).children()
+        assert len(workers) >= 2
+        service.process.kill()
+        eventually(lambda: all(map(gone, workers)))
 
 
 def test_jobs_get_what_requests_leave_of_the_time_to_drain(monkeypatch):

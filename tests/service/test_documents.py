@@ -127,6 +127,16 @@ def test_hand_written_terms_may_come_in_any_order_and_omit_a_baseline(client):
     assert reply["probabilities"] == pytest.approx([0.5, 1 / (1 + math.exp(-3))])
 
 
+def test_a_wide_model_is_reported_on_in_a_child(client):
+    names = [f"word {n}" for n in range(20_000)]
+    document = {"classes": [0, 1], "features": names, "coefficients": [[0] * 20_000 + [3]]}
+    model_id = imported(client, document)["model_id"]
+    reply = client.get(f"/models/{model_id}/report")
+    assert "word 19999" in reply.text
+    assert model_id in reply.headers["content-disposition"]
+    assert "default-src 'none'" in reply.headers["content-security-policy"]
+
+
 def category(*levels):
     return {"name": "b", "type": "category", "levels": levels}
 

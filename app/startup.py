@@ -1,0 +1,18 @@
+"""Starting a worker or a child quickly, when nearly all of that time goes on imports."""
+
+import gc
+
+from pydantic import BaseModel
+
+
+def begin() -> None:
+    """Call it before the imports, in a process that is logitd's own."""
+    gc.disable()  # Imports make much for the collector to walk, and no garbage.
+    # Most models, FastAPI's own among them, are needed late or never: build each on first use.
+    BaseModel.model_config["defer_build"] = True
+
+
+def end() -> None:
+    # What exists now lasts as long as the process; walking it would only lengthen pauses.
+    gc.freeze()
+    gc.enable()
