@@ -5,11 +5,11 @@ import os
 import tempfile
 import zlib
 from collections.abc import AsyncGenerator
-from contextlib import ExitStack, aclosing
+from contextlib import ExitStack, aclosing, closing
 from typing import IO
 from urllib.parse import parse_qsl
 
-from starlette.datastructures import UploadFile
+from starlette.datastructures import Headers, UploadFile
 from starlette.formparsers import MultiPartException, MultiPartParser
 from starlette.requests import Request
 from starlette.types import Message
@@ -52,7 +52,9 @@ async def receive(
         chunks = _unpacked(chunks, limit, setting)
     try:
         if format is None:
-            return await _upload(request, chunks, limit, setting)
+            with closing(_FormParser(request.headers, chunks)) as parser:
+                async with aclosing(chunks):
+                    return await _upload(request, parser, limit, setting)
         return await _spool(format, chunks)
     except OSError as error:
         raise no_space("the body", error) from error
@@ -143,11 +145,27 @@ async def _spool(format: Format, chunks: Chunks) -> Payload:
     return Payload(format, file, size)
 
 
-async def _upload(request: Request, chunks: Chunks, limit: int, setting: str) -> Payload:
+class _FormParser(MultiPartParser):
+    """Starlette would close the file of an upload that breaks off, on the event loop."""
+
+    def __init__(self, headers: Headers, chunks: Chunks) -> None:
+        super().__init__(headers, chunks, max_files=1)
+        self._file: IO[bytes] | None = None
+
+    def on_headers_finished(self) -> None:
+        super().on_headers_finished()
+        if self._files_to_close_on_error:
+            self._file = self._files_to_close_on_error.pop()
+
+    def close(self) -> None:
+        if self._file:
+            scratch.discard(self._file)
+
+
+async def _upload(request: Request, parser: _FormParser, limit: int, setting: str) -> Payload:
     remedy = "send one file, as in curl -F file=@data.csv"
     try:
-        async with aclosing(chunks):
-            form = await MultiPartParser(request.headers, chunks, max_files=1).parse()
+        form = await parser.parse()
     except MultiPartException as error:
         message = f"the upload cannot be read ({error.message.rstrip('.')}); {remedy}"
         raise ApiError(400, "bad_upload", message) from None
@@ -158,19 +176,16 @@ async def _upload(request: Request, chunks: Chunks, limit: int, setting: str) ->
     # A browser sends the fields that were left blank too.
     request.scope[_FORM_FIELDS] = [(k, v) for k, v in parts if isinstance(v, str) and v]
 
-    try:
-        if upload.file.tell():  # The parser rewinds a file only on meeting its closing boundary.
-            raise ApiError(400, "bad_upload", "the upload is cut short; send it again")
-        name = (upload.filename or "").lower()
-        format = format_for_filename(name)
-        if name.endswith(".gz"):
-            return await _spool(format, _unpacked(_stored(upload), limit, setting))
-        size = upload.size or 0
-        if size <= IN_MEMORY_BYTES:
-            return Payload(format, await upload.read(), size)
-        return Payload(format, os.fdopen(os.dup(upload.file.fileno()), "rb"), size)
-    finally:
-        scratch.discard(upload.file)
+    if upload.file.tell():  # The parser rewinds a file only on meeting its closing boundary.
+        raise ApiError(400, "bad_upload", "the upload is cut short; send it again")
+    name = (upload.filename or "").lower()
+    format = format_for_filename(name)
+    if name.endswith(".gz"):
+        return await _spool(format, _unpacked(_stored(upload), limit, setting))
+    size = upload.size or 0
+    if size <= IN_MEMORY_BYTES:
+        return Payload(format, await upload.read(), size)
+    return Payload(format, os.fdopen(os.dup(upload.file.fileno()), "rb"), size)
 
 
 async def _stored(upload: UploadFile) -> Chunks:

@@ -83,6 +83,9 @@ def test_uploads_are_counted_too(guarded):
 def test_no_temporary_file_outlives_its_request(guarded):
     client = guarded.client
     error_of(client.post("/predict", content=iter([SPACES] * 4)), 413)
+    part = b'--x\r\ncontent-disposition: form-data; name="file"; filename="a.csv"\r\n\r\n'
+    form = {"content-type": "multipart/form-data; boundary=x"}
+    error_of(client.post("/predict", content=iter([part, *[SPACES] * 4]), headers=form), 413)
     error_of(
         client.post("/predict?model_id=nobody", files={"file": SPACES * 2 + SPACES[:200_000]}), 404
     )
