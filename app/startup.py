@@ -4,6 +4,8 @@ import gc
 
 from pydantic import BaseModel
 
+_LARGEST_REUSED_BYTES = 16 << 20
+
 
 def begin() -> None:
     """Call it before the imports, in a process that is logitd's own."""
@@ -16,3 +18,6 @@ def end() -> None:
     # What exists now lasts as long as the process; walking it would only lengthen pauses.
     gc.freeze()
     gc.enable()
+    # glibc learns from the largest block freed how much to keep at hand. Untaught, it gives a
+    # batch's buffers back to the kernel after each request, and pays for their pages again.
+    bytes(_LARGEST_REUSED_BYTES)
