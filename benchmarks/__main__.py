@@ -2,11 +2,12 @@
 
 import argparse
 
+from benchmarks import cluster
 from benchmarks.serving import suite as serving
 from benchmarks.training import suite as training
 from benchmarks.wide import suite as wide
 
-SUITES = {"training": training, "serving": serving, "wide": wide}
+SUITES = {"training": training, "serving": serving, "wide": wide, "cluster": cluster}
 
 
 def main():

@@ -1,6 +1,5 @@
 """Training on Dask: on more data than the workers' memory, and beside dask-ml."""
 
-import argparse
 import json
 import subprocess
 import sys
@@ -139,11 +138,7 @@ def _cluster(python, root, workers, memory):
         command = [Path(python).with_name("dask"), *arguments, "--host", LOOPBACK]
         command += ["--no-dashboard", "--dashboard-address", f"{LOOPBACK}:{health}"]
         variables = {"DASK_TEMPORARY_DIRECTORY": root, "POLARS_MAX_THREADS": 1}
-        for _ in range(3):
-            # A helper process of Dask's may end just as the launcher inspects its sockets.
-            with suppress(psutil.NoSuchProcess):
-                return stack.enter_context(servers.launch(command, health, "/health", **variables))
-        raise Unavailable("did not start")
+        stack.enter_context(servers.launch(command, health, "/health", **variables))
 
     port = free_port()
     address = f"tcp://{LOOPBACK}:{port}"
@@ -183,11 +178,3 @@ def _service(root, workers, memory):
         observer.wait_for_workers(workers)
         train(warm_up)
         yield train
-
-
-if __name__ == "__main__":
-    parser = argparse.ArgumentParser(prog="python -m benchmarks.cluster", description=__doc__)
-    parser.add_argument("--only", action="append", choices=ROWS)
-    parser.add_argument("--ours-only", action="store_true", help="time logitd alone")
-    parser.add_argument("--quick", action="store_true", help="small sizes, to try the harness")
-    run(parser.parse_args())

@@ -104,7 +104,11 @@ def _answers(client, path):
 
 def _require_loopback(server):
     for process in server.processes:
-        for connection in process.net_connections():
+        try:
+            connections = process.net_connections()
+        except psutil.NoSuchProcess:
+            continue
+        for connection in connections:
             address = ipaddress.ip_address(connection.laddr.ip)
             if not (getattr(address, "ipv4_mapped", None) or address).is_loopback:
                 raise Unavailable(f"was stopped, as it listened on {address}")

@@ -3,7 +3,7 @@
 These are the only functions that touch the training matrix while a solver runs.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -93,9 +93,10 @@ def hessians(
     """Each classifier's Hessian over `columns`; if `joint`, then the mixed ones, k < l, negated."""
     outputs, width = len(theta), theta.shape[1] if columns is None else len(columns)
     grams = np.zeros((outputs * (outputs + 1) // 2 if joint else outputs, width, width))
-    for block in shard:
-        scores = block.design.times(theta)
-        design = block.design if columns is None else block.design.select(columns)
+    for run in _tall_runs(shard, width):
+        scores = _side_by_side([block.design.times(theta) for block in run])
+        block = _joined(run, columns, np.float32 if rough else np.float64)
+        design = block.design
         design.add_grams(block.weigh(loss.curvatures(scores)), grams[:outputs], rough=rough)
         if joint and isinstance(loss, Softmax):
             start = outputs
@@ -130,7 +131,7 @@ def gram(width: int, tamed: bool, shard: Shard) -> Floats:
     them from drowning the others.
     """
     total = np.zeros((1, width, width))
-    for block in shard:
+    for block in (_joined(run, None, np.float64) for run in _tall_runs(shard, width)):
         dense, weights = block.design.dense, np.ones((1, len(block.labels)))
         if tamed and dense.size:
             some = dense[:: len(dense) // 256 + 1]
@@ -140,3 +141,28 @@ def gram(width: int, tamed: bool, shard: Shard) -> Floats:
             weights /= np.square(wildness.max(axis=1).clip(1, 1e100))
         block.design.add_grams(weights, total)
     return total[0]  # type: ignore[no-any-return]
+
+
+def _tall_runs(shard: Shard, width: int) -> Iterator[Shard]:
+    """Dense blocks in runs tall enough to repay a result of width² cells."""
+    if not shard:
+        return
+    step = -(-4 * width // len(shard[0].labels)) if shard[0].design.rest is None else 1
+    yield from (shard[start : start + step] for start in range(0, len(shard), step))
+
+
+def _joined(run: Shard, columns: Integers | None, precision: type[np.floating]) -> Block:
+    """One block for Gram matrices, which need no targets."""
+    designs = [block.design if columns is None else block.design.select(columns) for block in run]
+    if len(run) == 1:
+        return run[0]._replace(design=designs[0])
+    weights = [block.weights for block in run if block.weights is not None]
+    return run[0]._replace(
+        design=Design(np.concatenate([design.dense for design in designs], dtype=precision)),
+        labels=np.concatenate([block.labels for block in run]),
+        weights=_side_by_side(weights) if weights else None,
+    )
+
+
+def _side_by_side(arrays: list[Floats]) -> Floats:
+    return arrays[0] if len(arrays) == 1 else np.concatenate(arrays, axis=-1)

@@ -77,7 +77,7 @@ def margin(objective: Objective) -> float:
     """How far below its aim a solver should get, for the test to pass at the first attempt."""
     if objective.sample:
         return 2 * objective.sample.inflation
-    return 2 if objective.effort.exact <= _budget(objective) else _HIDDEN / 5
+    return 2 if objective.effort.exact <= _budget(objective) else _HIDDEN / 2
 
 
 def _judge_by_sample(

@@ -6,7 +6,7 @@ Each works on a `face`, the coefficients that may move; None means all of them.
 from dataclasses import dataclass, replace
 
 import numpy as np
-from scipy.linalg import lapack
+from scipy.linalg import blas, lapack
 
 from core.arrays import Floats, Mask
 from core.objective import Objective
@@ -55,7 +55,7 @@ class Factored:
         if self.stretch is not None:
             gradient = gradient * self.stretch
         systems = zip(self.factors, gradient.reshape(len(self.factors), -1), strict=True)
-        step = np.array([lapack.dpotrs(factor, side)[0] for factor, side in systems])
+        step = np.array([back_substitute(factor, side) for factor, side in systems])
         step = step.reshape(gradient.shape)
         return _level(step if self.stretch is None else step * self.stretch, self.symmetric)
 
@@ -128,6 +128,11 @@ def cholesky(matrix: Floats) -> tuple[Floats, bool]:
         if not failed:
             return factor, True
     return np.diag(np.sqrt(scale + _FLAT)), True
+
+
+def back_substitute(factor: Floats, side: Floats) -> Floats:
+    """For one right-hand side, BLAS is over twice as quick as LAPACK's own routine."""
+    return blas.dtrsv(factor, blas.dtrsv(factor, side, trans=1))  # type: ignore[no-any-return]
 
 
 def is_symmetric(objective: Objective) -> bool:

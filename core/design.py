@@ -118,14 +118,14 @@ class Design:
 
     def transposed_times(self, values: Floats) -> Floats:
         """Xᵀ·v."""
-        columns = [np.add.reduce(values, axis=1, keepdims=True), values @ self.dense]
+        columns = [np.add.reduce(values, axis=1, keepdims=True), product(values, self.dense)]
         if self.rest is not None:
             columns.append(self.rest.transposed_times(values))
         return np.concatenate(columns, axis=1)
 
     def squares(self, weights: Floats) -> Floats:
         """The diagonal of XᵀWX."""
-        columns = [weights.sum(axis=1, keepdims=True), weights @ np.square(self.dense)]
+        columns = [weights.sum(axis=1, keepdims=True), np.dot(weights, np.square(self.dense))]
         if self.rest is not None:
             columns.append(self.rest.squares(weights))
         return np.concatenate(columns, axis=1)
@@ -143,7 +143,7 @@ class Design:
         for row_weights, gram in zip(weights, out, strict=True):
             factor = (row_weights if narrow else np.sqrt(row_weights)).astype(precision)[:, None]
             np.multiply(columns, factor, out=scaled)
-            gram[:split, :split] += scaled.T @ (columns if narrow else scaled)
+            gram[:split, :split] += np.dot(scaled.T, columns if narrow else scaled)
             if self.rest is not None:
                 cross = self.rest.transposed_times((scaled if narrow else scaled * factor).T)
                 gram[:split, split:] += cross
@@ -164,6 +164,11 @@ class Design:
 
     def _dense_times(self, vectors: Floats) -> Floats:
         if len(vectors) == 1 or not self.dense.flags.c_contiguous:
-            return vectors @ self.dense.T
+            return product(vectors, self.dense.T)
         # BLAS has a quicker kernel for small products when neither side is transposed.
-        return (self.dense @ vectors.T.copy()).T.copy()
+        return np.dot(self.dense, vectors.T.copy()).T.copy()
+
+
+def product(vectors: Floats, matrix: Floats) -> Floats:
+    """`@` holds the GIL when its result is small, and `dot` copies a matrix that has gaps."""
+    return np.dot(vectors, matrix) if matrix.flags.forc else vectors @ matrix  # type: ignore[no-any-return]

@@ -17,9 +17,14 @@ from core.prepare.labels import Labelled, Piece, unknown_column
 from core.prepare.moments import Moments
 from core.table import Numbers
 
-# Blank (which pandas reads back as "Unnamed: 0"), or ending in the word id or index.
 _ID_NAME = re.compile(
-    r"^\s*(Unnamed: \d+)?\s*$|((^|[^A-Za-z])(?i:id|index)|[a-z](I[Dd]|Index)|[A-Z](Id|Index))\s*$"
+    r"""^\s*(Unnamed:\ \d+)?\s*$  # blank, which pandas reads back as "Unnamed: 0"
+    | ( (^|[^A-Za-z])(?i:id|index)  # the word, set apart
+      | [a-z](I[Dd]|Index) | [A-Z](Id|Index)  # or marked by its case
+      | (?i:customer|client|user|member|account|passenger|patient|person|student|employee
+           |order|product|item|transaction|session|record|row)(?i:id|index)  # or run together
+      )\s*$""",
+    re.VERBOSE,
 )
 
 

@@ -18,16 +18,16 @@ from core.prepare.labels import Labelled, Piece
 from core.table import Categories, Examples
 
 _CELLS_WORTH_A_THREAD = 400_000
-_CELLS_A_PIECE = 6_000_000
+_CELLS_A_PIECE = 8_000_000
 # Rows are encoded in slabs large enough for huge pages, which are far quicker to allocate.
 _SLAB_CELLS = 1 << 23
-_BLOCK_CELLS = 1 << 18
+_BLOCK_CELLS = 1 << 19
 _ALL = slice(None)
 
-_SAMPLE_SHARE = 1 / 32
-_SAMPLE_ROWS_A_TERM = 100
-_LEAST_ROWS_A_TERM = 20
-_SAMPLE_ROWS = 4_000
+# A sample has the most rows that any of these three asks for, up to a quarter of the data.
+_SAMPLE_SHARE, _SAMPLE_ROWS, _SAMPLE_ROWS_A_TERM = 1 / 64, 15_000, 40
+# One with fewer rows than either of these would not repay its cost.
+_LEAST_ROWS, _LEAST_ROWS_A_TERM = 4_000, 20
 
 
 def split(examples: Examples) -> Parts[Examples]:
@@ -63,7 +63,7 @@ def encode(encoding: Encoding, loss: Loss, shape: Shape, piece: Piece) -> Shard:
     # A block should fit the cache, yet be tall enough to repay its results, which are as wide
     # as the design.
     cells = shape.dense + 3 * loss.outputs + 4
-    least = (50 if shape.stored else 2) * shape.width
+    least = 50 * shape.width if shape.stored else 128
     if shape.sparse and shape.width > MOST_TERMS:
         cells, least = cells + int(shape.stored), int(8 * shape.width / max(shape.stored, 1))
     tallest = max(_BLOCK_CELLS // cells, least)
@@ -98,7 +98,7 @@ def draw_sample(data: Labelled, encoding: Encoding, loss: Loss, shape: Shape) ->
     """A share of the rows, with rare classes kept whole; None if the data is too small to gain."""
     size = max(_SAMPLE_SHARE * shape.rows, _SAMPLE_ROWS_A_TERM * shape.width, _SAMPLE_ROWS)
     size = min(size, shape.rows / 4)
-    if size < max(_LEAST_ROWS_A_TERM * shape.width, _SAMPLE_ROWS):
+    if size < max(_LEAST_ROWS_A_TERM * shape.width, _LEAST_ROWS):
         return None
     counts = data.counts.sum(axis=0)
     rates = np.clip(size / (2 * len(counts) * counts), size / shape.rows, 1)

@@ -18,6 +18,9 @@ from core.solvers.run import OnIteration, Run, Solution
 
 _FIRST_HESSIAN_PASSES = 40
 _GOOD_PROGRESS = 0.05
+_MEMORY = 6
+# A Hessian is stale once the cost has fallen below this share of what it was.
+_MOVED = 0.9
 
 
 def solve(objective: Objective, start: Floats, run: Run) -> Solution:
@@ -45,7 +48,7 @@ def _resume(objective: Objective, point: Point, run: Run) -> Solution:
         return proximal.resume(objective, objective.l1, point, run)
     scaling = curvature.affordable(objective, point.theta, _FIRST_HESSIAN_PASSES)
     renewal = _Renewal(objective, point, scaling)
-    return descend(objective, point, run, QuasiNewton(10), scaling, renewal, use_verdicts=True)
+    return descend(objective, point, run, QuasiNewton(_MEMORY), scaling, renewal, use_verdicts=True)
 
 
 def _good_start(objective: Objective) -> Point:
@@ -73,7 +76,7 @@ class _Renewal:
     def __call__(self, point: Point, gain: float) -> Curvature | None:
         objective, effort = self._objective, self._objective.effort
         slow, self._gain = gain > _GOOD_PROGRESS * self._gain, gain
-        moved = point.cost < 0.97 * self._cost
+        moved = point.cost < _MOVED * self._cost
         self._since_any += 1
         self._since_full += 1
         if not (slow or moved):

@@ -3,11 +3,10 @@
 from typing import NamedTuple
 
 import numpy as np
-from scipy.linalg import lapack
 
 from core.arrays import Floats, Integers, Mask
 from core.convergence import judge, steepest
-from core.curvature import cholesky
+from core.curvature import back_substitute, cholesky
 from core.objective import Objective, Point
 from core.solvers import orthant
 from core.solvers.line_search import ROUNDING
@@ -128,7 +127,7 @@ def _step_on_face(hessian: Floats, slope: Floats, x: Floats, l1: Floats, face: M
     rows = hessian[face]
     block, here = rows[:, face], x[face]
     pull = slope[face] + l1[face] * np.sign(here)
-    step = -lapack.dpotrs(cholesky(block)[0], pull)[0]
+    step = -back_substitute(cholesky(block)[0], pull)
     crossing = (here * (here + step) < 0) & (l1[face] > 0)
     if crossing.any():
         meets = np.full(len(here), np.inf)

@@ -129,7 +129,10 @@ def test_rare_levels_are_pooled_and_not_named():
 @pytest.mark.parametrize("rows", [300, 60_000])
 @pytest.mark.parametrize(
     ("name", "dropped"),
-    [*((n, True) for n in ["Id", "customerID", "row_index", "", "user id"]), ("paid", False)],
+    [
+        *((n, True) for n in ["Id", "customerID", "USERID", "row_index", "", "user id"]),
+        ("paid", False),
+    ],
 )
 def test_distinct_whole_numbers_are_left_out_by_name(name, dropped, rows):
     frame = mixed_frame(rows).assign(**{name: np.arange(rows)})
