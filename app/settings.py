@@ -1,17 +1,19 @@
 """Everything that an operator can set. Each field is also a LOGITD_* variable."""
 
+import os
 import sys
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import (
+    BaseModel,
     BeforeValidator,
+    ConfigDict,
     Field,
     PositiveFloat,
     PositiveInt,
     ValidationError,
     model_validator,
 )
-from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
 
 from core.options import Limits
 
@@ -22,11 +24,11 @@ def _split(value: object) -> object:
     return value
 
 
-CommaList = Annotated[tuple[str, ...], NoDecode, BeforeValidator(_split)]
+CommaList = Annotated[tuple[str, ...], BeforeValidator(_split)]
 
 
-class Settings(BaseSettings):
-    model_config = SettingsConfigDict(env_prefix="LOGITD_", env_ignore_empty=True, frozen=True)
+class Settings(BaseModel):
+    model_config = ConfigDict(extra="forbid", frozen=True)
 
     host: str = Field("127.0.0.1", description="Address to listen on.")
     port: int = Field(8000, ge=0, le=65535, description="Port to listen on.")
@@ -87,8 +89,9 @@ class Settings(BaseSettings):
 
 def load_settings(**flags: Any) -> Settings:
     """Settings from `flags` and the environment. A wrong one ends the program with one line."""
+    variables = {name: os.environ.get(f"LOGITD_{name.upper()}") for name in Settings.model_fields}
     try:
-        return Settings(**flags)
+        return Settings(**{name: value for name, value in variables.items() if value} | flags)
     except ValidationError as error:
         # The value is left out: it may be a key, or a URL with a password.
         fault = error.errors()[0]

@@ -166,9 +166,9 @@ class Design:
         if len(vectors) == 1 or not self.dense.flags.c_contiguous:
             return product(vectors, self.dense.T)
         # BLAS has a quicker kernel for small products when neither side is transposed.
-        return np.dot(self.dense, vectors.T.copy()).T.copy()
+        return np.dot(self.dense, vectors.T.copy()).T.copy()  # type: ignore[no-any-return]
 
 
 def product(vectors: Floats, matrix: Floats) -> Floats:
     """`@` holds the GIL when its result is small, and `dot` copies a matrix that has gaps."""
-    return np.dot(vectors, matrix) if matrix.flags.forc else vectors @ matrix  # type: ignore[no-any-return]
+    return np.dot(vectors, matrix) if matrix.flags.forc else vectors @ matrix
