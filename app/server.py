@@ -41,6 +41,7 @@ def serve(settings: Settings) -> None:
             signal.signal(signal.SIGTERM, lambda *_: sys.exit(0))
             uvicorn.Server(config).run([listener])
         else:
+            startup.end()
             supervisor = Multiprocess(config, [listener])
             supervisor.run()
             if any(worker.exitcode == STARTUP_FAILURE for worker in supervisor.processes):

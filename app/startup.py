@@ -2,14 +2,14 @@
 
 import gc
 
-from pydantic import BaseModel
-
 _LARGEST_REUSED_BYTES = 16 << 20
 
 
 def begin() -> None:
     """Call it before the imports, in a process that is logitd's own."""
     gc.disable()  # Imports make much for the collector to walk, and no garbage.
+    from pydantic import BaseModel
+
     # Most models, FastAPI's own among them, are needed late or never: build each on first use.
     BaseModel.model_config["defer_build"] = True
 

@@ -152,8 +152,10 @@ class Encoding:
             gaps = np.isnan(numbers)
             numbers = np.where(gaps, self.mean[self.numeric], numbers)
         if self._rescaling is not None:
-            numbers = numbers - self._rescaling[0]
-            numbers *= self._rescaling[1]
+            centre, factor = self._rescaling
+            numbers = numbers - centre
+            if factor is not None:
+                numbers *= factor
         extra = polynomial.expand(numbers, self.degree) if self.degree > 1 else []
         if gaps is not None and len(self.flagged):
             extra.append(gaps[:, self.flagged].astype(np.float64))
@@ -203,9 +205,11 @@ class Encoding:
         return plan
 
     @cached_property
-    def _rescaling(self) -> tuple[Floats, Floats] | None:
+    def _rescaling(self) -> tuple[Floats, Floats | None] | None:
+        """What to subtract and then multiply by, leaving out what would change nothing."""
         centre, scale = self.centre[self.numeric], self.scale[self.numeric]
-        return (centre, 1 / scale) if centre.any() or (scale != 1).any() else None
+        factor = 1 / scale if (scale != 1).any() else None
+        return (centre, factor) if factor is not None or centre.any() else None
 
     def _rescale_sparse(self, matrix: Csr) -> Csr:
         """Only columns that were all but full in training have a centre, so little fills in."""
@@ -215,7 +219,8 @@ class Encoding:
 
         centre, factor = self._rescaling
         matrix = matrix - csr_array(np.ones((matrix.shape[0], 1))) @ csr_array(centre[None])
-        matrix.data *= factor[matrix.indices]
+        if factor is not None:
+            matrix.data *= factor[matrix.indices]
         return matrix
 
     def _refuse_infinity(self, numbers: Floats, first_row: int) -> None:

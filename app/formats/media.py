@@ -1,5 +1,7 @@
 """Which format a Content-Type or a file's name stands for."""
 
+from functools import lru_cache
+
 from app.errors import ApiError
 from app.formats.payload import Format
 from core.errors import quote
@@ -43,6 +45,7 @@ _ENDINGS: dict[str, Format] = {
 }
 
 
+@lru_cache(maxsize=32)
 def format_for(content_type: str | None) -> Format | None:
     """The format of a body with this Content-Type; None for an upload, which holds a file."""
     media_type = (content_type or "").partition(";")[0].strip().lower()
