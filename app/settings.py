@@ -91,7 +91,7 @@ def load_settings(**flags: Any) -> Settings:
     """Settings from `flags` and the environment. A wrong one ends the program with one line."""
     variables = {name: os.environ.get(f"LOGITD_{name.upper()}") for name in Settings.model_fields}
     try:
-        return Settings(**{name: value for name, value in variables.items() if value} | flags)
+        return Settings.model_validate({k: v for k, v in variables.items() if v} | flags)
     except ValidationError as error:
         # The value is left out: it may be a key, or a URL with a password.
         fault = error.errors()[0]

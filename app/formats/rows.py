@@ -1,6 +1,7 @@
 """Rows that are already Python values: vectors, records, or a matrix."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
+from functools import partial
 from itertools import chain, repeat
 from operator import itemgetter
 from typing import Any
@@ -13,9 +14,11 @@ from app.formats.spelling import Spelling
 from app.formats.tables import wrong_width
 from core.arrays import Floats
 from core.errors import DataError, quote
+from core.options import Limits
 from core.table import Numbers
 
 _FREE_CELLS = 10_000_000
+_RUN = 500
 
 
 def checked_rows(features: Any, width: int | None = None) -> list[Any] | Floats:
@@ -67,12 +70,8 @@ def sheet_of_rows(
             dict(zip(unnamed(rows.shape[1]), rows.T, strict=True)), spelling, False
         )
     if type(rows[0]) is list:
-
-        def by_position(position: int, _: Role) -> Raw:
-            return list(map(itemgetter(position), rows))
-
-        loaded = Loaded(len(rows), by_position, spelling)
-        return Sheet(unnamed(len(rows[0])), lambda *_: loaded, named=False)
+        load = partial(_load, rows, _by_position, spelling)
+        return Sheet(unnamed(len(rows[0])), load, named=False)
 
     names = list(dict.fromkeys(chain.from_iterable(rows)))
     cells = len(rows) * len(names)
@@ -83,19 +82,51 @@ def sheet_of_rows(
         )
     needed = frozenset(required or ())
 
-    def by_name(position: int, _: Role) -> Raw:
+    def by_name(position: int, run: list[Any], first_row: int) -> list[Any]:
         name = names[position]
         if name not in needed:
-            return list(map(dict.get, rows, repeat(name)))
+            return list(map(dict.get, run, repeat(name)))
         try:
-            return list(map(itemgetter(name), rows))
+            return list(map(itemgetter(name), run))
         except KeyError:
-            row = next(row for row, record in enumerate(rows, 1) if name not in record)
+            row = next(row for row, record in enumerate(run, first_row) if name not in record)
             raise DataError(
                 "missing_column", f"row {row} lacks {quote(name)}; send null for a missing value"
             ) from None
 
-    return Sheet(names, lambda *_: Loaded(len(rows), by_name, spelling))
+    return Sheet(names, partial(_load, rows, by_name, spelling))
+
+
+def _by_position(position: int, run: list[Any], _: int) -> list[Any]:
+    return list(map(itemgetter(position), run))
+
+
+def _load(
+    rows: list[Any],
+    cells_of: Callable[[int, list[Any], int], list[Any]],
+    spelling: Spelling,
+    roles: Mapping[int, Role],
+    _: Limits,
+) -> Loaded:
+    """Plain numbers are gathered a run of rows at a time, while those rows are in the cache."""
+    numbers: dict[int, list[Floats]] = {}
+    if len(rows) > _RUN:
+        numbers = {at: [] for at, role in roles.items() if role not in ("category", "skip")}
+    for start in range(0, len(rows), _RUN):
+        run = rows[start : start + _RUN]
+        for position in list(numbers):
+            cells = cells_of(position, run, start + 1)
+            if NUMBER_TYPES.issuperset(map(type, cells)):
+                numbers[position].append(np.array(cells, dtype=np.float64))
+            else:
+                del numbers[position]
+
+    def fetch(position: int, role: Role) -> Raw:
+        if position in numbers and role != "category":
+            return Numbers(np.concatenate(numbers[position]))
+        return cells_of(position, rows, 1)
+
+    return Loaded(len(rows), fetch, spelling)
 
 
 def sheet_of_columns(columns: Mapping[str, Any], spelling: Spelling, named: bool = True) -> Sheet:

@@ -95,3 +95,20 @@ def test_force_goes_wherever_other_options_do(client):
     form = {"name": rows["name"], "target": "y", "force": "true"}
     upload = {"file": ("rows.csv", "x,y\n1,p\n2,q\n3,p\n4,q\n")}
     assert client.post("/train", data=form, files=upload).json()["version"] == 3
+
+
+def test_many_records_read_as_few_do(client):
+    rows = [{"x": i % 7, "late": i % 3, "y": i % 5 < 2} for i in range(1300)]
+    rows[700]["x"], rows[1200]["late"] = None, "2"
+    whole = client.post("/train", json={"features": rows, "target": "y", "l2": 1}).json()
+    assert whole["terms"] == ["intercept", "x", "x is missing", "late"]
+
+    def score(records):
+        return client.post("/predict", json={"model_id": whole["model_id"], "features": records})
+
+    apart = [
+        p for at in range(0, 1300, 100) for p in score(rows[at : at + 100]).json()["probabilities"]
+    ]
+    assert score(rows).json()["probabilities"] == apart
+    del rows[1100]["x"]
+    assert "row 1101 lacks 'x'" in score(rows).json()["error"]["message"]
