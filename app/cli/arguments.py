@@ -4,6 +4,7 @@ import json
 import os
 from argparse import SUPPRESS, ArgumentParser, BooleanOptionalAction, Namespace
 from collections.abc import Callable, Sequence
+from difflib import get_close_matches
 from typing import TYPE_CHECKING, Any, get_args
 
 if TYPE_CHECKING:
@@ -38,13 +39,17 @@ def parse(words: Sequence[str]) -> Namespace:
         default=os.environ.get("LOGITD_URL") or DEFAULT_URL,
         help=f"The service (default: LOGITD_URL, or {DEFAULT_URL}). A key goes in LOGITD_API_KEY.",
     )
+    parser.add_argument("--version", action="version", version=_version(words))
     commands = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
     for name, (summary, configure) in COMMANDS.items():
         subparser = commands.add_parser(name, help=summary, description=summary, allow_abbrev=False)
         # Some commands' flags take Pydantic, which is slow to import.
         if name in words:
             configure(subparser)
-    return parser.parse_args(words or ["--help"])
+    arguments, unknown = parser.parse_known_args(words or ["--help"])
+    if unknown:
+        _refuse(commands.choices[arguments.command], unknown[0])
+    return arguments
 
 
 def query(arguments: Namespace) -> list[tuple[str, str]]:
@@ -55,6 +60,24 @@ def query(arguments: Namespace) -> list[tuple[str, str]]:
         if name.startswith(_OPTION) and given is not None
         for value in (given if isinstance(given, list) else [given])
     ]
+
+
+def _version(words: Sequence[str]) -> str:
+    """Looking it up would double the time of `--help`, so it is blank unless asked for."""
+    if "--version" not in words:
+        return ""
+    from importlib.metadata import version
+
+    return f"logitd {version('logitd')}"
+
+
+def _refuse(command: ArgumentParser, word: str) -> None:
+    """argparse would answer with the usage of `logitd` itself, which has none of these flags."""
+    flags = [flag for flag in command._option_string_actions if flag.startswith("--")]
+    flag = word.partition("=")[0]
+    nearest = get_close_matches(flag, flags, n=1, cutoff=0.7) if word.startswith("-") else []
+    remedy = f"did you mean {nearest[0]}?" if nearest else f"see `{command.prog} --help`"
+    command.error(f"{flag!r} is not expected here; {remedy}")
 
 
 def _serve(parser: ArgumentParser) -> None:
@@ -143,7 +166,10 @@ def _client(parser: ArgumentParser, as_json: str | None = None) -> None:
 
 def _options(parser: ArgumentParser, model: type["BaseModel"], without: str = "") -> None:
     """A flag for each field. Values go as they were typed, for the service to judge."""
-    group = parser.add_argument_group("options for the service")
+    from app.schemas.rows import TextOptions
+
+    general = parser.add_argument_group("options for the service")
+    textual = parser.add_argument_group("if a text file is misread")
     for name, field in model.model_json_schema()["properties"].items():
         if name == without:
             continue
@@ -161,6 +187,7 @@ def _options(parser: ArgumentParser, model: type["BaseModel"], without: str = ""
         if field.get("default"):
             meaning += f" Default: {field['default']}."
         flag = f"--{name.replace('_', '-')}"
+        group = textual if name in TextOptions.model_fields else general
         group.add_argument(flag, dest=_OPTION + name, help=meaning, **manner)
 
 

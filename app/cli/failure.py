@@ -33,4 +33,16 @@ def refusal(status: int, code: str, message: str) -> Failure:
     if status == 429 or status >= 500:
         return Failure(Exit.UNAVAILABLE, message, code)
     known = {403: Exit.NOT_ALLOWED, 404: Exit.NOT_FOUND}
-    return Failure(known.get(status, Exit.REFUSED), message, code)
+    return Failure(known.get(status, Exit.REFUSED), _in_commands(code, message), code)
+
+
+def _in_commands(code: str, message: str) -> str:
+    """The service gives these remedies as routes and query strings, which nobody typed."""
+    match code:
+        case "no_labels":
+            return message.replace("?target=<column>", "--target COLUMN")
+        case "model_not_found":
+            return f"{message.rpartition('; ')[0] or message}; `logitd models` lists them"
+        case "breaking_change":
+            return f"{message}; or run this again with --force"
+    return message

@@ -13,9 +13,10 @@ from app.cli.terminal import harmless
 
 Json: TypeAlias = dict[str, Any]
 
-MAX_TERMS = 40
+MAX_TERMS = 60
 MAX_CLASSES = 12
 
+_TERMS_OF_A_LARGE_MODEL = 40
 _MAX_CELL = 60
 _MAX_COLUMNS = 6
 _AT_THRESHOLD = ("value", "precision", "recall")
@@ -118,18 +119,27 @@ def _coefficients(card: Json) -> None:
             heads = {"std_errors": "std error", "p_values": "p", "odds_ratios": "odds ratio"}
             heads |= {"odds_ratio_ci_lower": "95% from", "odds_ratio_ci_upper": "to"}
             columns += [(head, inference[key][0]) for key, head in heads.items()]
-    shown: Sequence[int] = range(len(terms))
-    if len(terms) > MAX_TERMS:
-        sizes = [max(map(abs, column)) for column in zip(*rows[:_MAX_COLUMNS], strict=True)]
-        shown = [0, *sorted(heapq.nlargest(MAX_TERMS - 1, shown[1:], key=sizes.__getitem__))]
+    shown = _chosen_terms(card) if len(terms) > MAX_TERMS else range(len(terms))
     _table(
         ("term", *(head for head, _ in columns)),
         [(terms[at], *(_figure(values[at]) for _, values in columns)) for at in shown],
     )
     if len(shown) < len(terms):
-        print(f"These are the largest of {len(terms):,} coefficients; --json gives all.")
+        _paragraph(
+            f"These are {len(shown)} of {len(terms):,} terms; the report ranks them by effect, "
+            "and --json gives all."
+        )
     if len(rows) > _MAX_COLUMNS:
         print(f"These are the first of {len(rows):,} classes; --json gives all.")
+
+
+def _chosen_terms(card: Json) -> list[int]:
+    """Numeric columns go before levels: in small units, the strongest has a tiny coefficient."""
+    numeric = {feature["name"] for feature in card["features"] if feature["type"] != "category"}
+    by_term = zip(card["terms"], *card["coefficients"][:_MAX_COLUMNS], strict=True)
+    ranks = [(term in numeric and any(row), max(map(abs, row))) for term, *row in by_term]
+    best = heapq.nlargest(_TERMS_OF_A_LARGE_MODEL - 1, range(1, len(ranks)), key=ranks.__getitem__)
+    return [0, *sorted(best)]
 
 
 def _notices(notices: list[Json]) -> None:

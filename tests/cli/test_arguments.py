@@ -30,3 +30,21 @@ def test_help_imports_nothing_that_is_slow(command):
     assert "argparse" in imported
     assert not imported & {"httpx", "rich", "fastapi", "scipy", "polars"}
     assert ("pydantic" in imported) == (command in ("train", "predict", "evaluate"))
+
+
+@pytest.mark.parametrize(
+    ("words", "said"),
+    [
+        ("train a.csv --targt y", "did you mean --target?"),
+        ("train a.csv --max_iter=3", "did you mean --max-iter?"),
+        ("train a.csv y", "usage: logitd train FILE --target COLUMN"),
+    ],
+)
+def test_a_stray_word_is_answered_by_its_own_command(capsys, words, said):
+    with pytest.raises(SystemExit, match="2"):
+        parse(words.split())
+    assert said in capsys.readouterr().err
+
+
+def test_version(logitd, client):
+    assert logitd("--version").stdout == f"logitd {client.get('/v2').json()['version']}\n"

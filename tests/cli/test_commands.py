@@ -68,6 +68,27 @@ def test_summaries_of_large_and_imported_models_are_short(logitd, client):
     assert summary.count("\n") < 60
 
 
+def test_a_long_summary_keeps_a_column_in_small_units(logitd, client):
+    levels = [f"town{n}" for n in range(100)]
+    document = {
+        "classes": [0, 1],
+        "features": ["seconds", {"name": "town", "type": "category", "levels": levels}],
+        "terms": ["intercept", "seconds", *(f"town={level}" for level in levels)],
+        "coefficients": [[0, 0.004, *range(1, 101)]],
+    }
+    summary = logitd("models", client.post("/models", json=document).json()["model_id"]).stdout
+    assert re.search(r"\nseconds +0.004\n", summary)
+    assert "town=town99" in summary
+    assert "40 of 102 terms" in summary
+
+
+def test_predict_says_how_many_rows_have_notices(logitd, churn):
+    text = (logitd.folder / "churn.csv").read_text()
+    assert logitd("predict", churn, "churn.csv").stderr == ""
+    (logitd.folder / "odd.csv").write_text(text.replace(",basic,", ",gold,", 3))
+    assert "3 of 1,000 rows" in logitd("predict", churn, "odd.csv", "-o", "out.csv").stderr
+
+
 def test_ctrl_c_cancels_the_job(logitd, client):
     endless = ("--solver", "gd", "--learning-rate", "1e-9", "--max-iter", "1000000000")
     with logitd.on_terminal(*EXAMS, *endless) as (process, read):

@@ -41,6 +41,9 @@ def test_another_kind_of_server_is_told_apart(logitd):
     [
         ("train exams.csv --target admited", 1, "admitted"),
         ("train exams.csv --target admitted --l2 much", 1, "l2"),
+        ("train exams.csv", 1, "add --target COLUMN"),
+        ("predict nothing new.csv", 5, "no model 'nothing'; `logitd models`"),
+        ("predict nothing new.csv --explain -o out.csv", 2, ".json"),
         ("train absent.csv --target y", 2, "cannot read absent.csv"),
         ("train --target y", 2, "FILE"),
         ("models --url ftp://127.0.0.1", 2, "--url"),
@@ -95,3 +98,10 @@ def test_serve_names_a_bad_setting_and_flags_override_variables(logitd):
     said = logitd("serve", "--port", "0", status=2, LOGITD_PORT="x", LOGITD_WORKERS="0").stderr
     assert said.startswith("logitd: LOGITD_WORKERS: ")
     assert said.count("\n") == 1
+
+
+def test_a_breaking_change_names_the_flag_that_accepts_it(logitd, client, churn):
+    client.put("/names/cli-breaks", json={"model_id": churn})
+    words = ("train", "exams.csv", "--target", "admitted", "--name", "cli-breaks")
+    assert "--force" in logitd(*words, status=1).stderr
+    assert logitd.json(*words, "--force")["version"] == 2
