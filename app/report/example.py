@@ -1,6 +1,7 @@
 """A curl command that scores one made-up row with a model."""
 
 import json
+import math
 import shlex
 
 from app.report import wording
@@ -44,5 +45,8 @@ def _typical(encoding: Encoding, column: int) -> object:
         return mean >= 0.5
     if kind == "date":
         return wording.moment(mean).date().isoformat()
+    deviation = float(encoding.deviation[column])
+    if 0 < mean < 1 and math.isclose(deviation, math.sqrt(mean * (1 - mean))):
+        return round(mean)  # The spread of a column of 0s and 1s, where 0.16 would be nonsense.
     value = round(mean, 1) if abs(mean) >= 1 else float(f"{mean:.2g}")
     return int(value) if value.is_integer() and abs(value) < 1e15 else value

@@ -31,7 +31,7 @@ _TEMPLATES = Environment(
 )
 _TEMPLATES.filters |= {
     name: getattr(wording, name)
-    for name in ("label", "figure", "fixed", "percent", "count", "p_value", "odds")
+    for name in ("label", "with_code", "figure", "fixed", "percent", "count", "p_value", "odds")
 }
 
 

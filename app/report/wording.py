@@ -1,12 +1,18 @@
 """Numbers, labels and notices as a reader should see them."""
 
 import math
+import re
 from datetime import UTC, datetime, timedelta
 
+from markupsafe import Markup, escape
+
+from app.schemas.train import TrainOptions
 from core.notices import NoticeCode
 from core.table import Label, level_text
 
 ABSENT = "–"
+
+_OPTION = re.compile(f"`({'|'.join(TrainOptions.model_fields)})`")
 
 # A heading, and what it means for the reader. The notice's own message gives the particulars.
 NOTICES: dict[NoticeCode, tuple[str, str]] = {
@@ -45,6 +51,11 @@ def label(value: Label, limit: int = 120) -> str:
     """A user's text, cut to fit. The middle goes, since long names tend to differ at the ends."""
     text = level_text(value)
     return text if len(text) <= limit else f"{text[: limit // 2]}…{text[1 - limit // 2 :]}"
+
+
+def with_code(message: str) -> Markup:
+    """A notice's message, with the options that it puts between backticks set as code."""
+    return Markup(_OPTION.sub(r"<code>\1</code>", str(escape(message))))
 
 
 def figure(value: float | None, digits: int = 3) -> str:

@@ -132,3 +132,17 @@ def test_many_classes_and_dates(client):
     assert "Commonest confusions" in text
     assert "110 more" in text
     assert re.search(r"Decision boundary training data 202\d-\d\d-\d\d", text)
+
+
+def test_options_in_a_notice_are_set_as_code_and_a_flags_example_is_a_flag(client):
+    rows = [{"`id`": f"c{n}", "old": int(n % 7 == 0), "y": n % 2} for n in range(70)]
+    page = report(client, client.post("/train", json={"features": rows, "target": "y"}).json())
+    assert "<code>include</code>" in page
+    assert "'`id`'" in words(page)
+    assert '{"old": 0}' in words(page)
+
+
+def test_it_does_not_advise_inference_that_would_be_refused(client):
+    body = {"features": [[n] for n in range(30)], "labels": [n // 10 for n in range(30)]}
+    assert client.post("/train", json=body | {"inference": True}).status_code == 422
+    assert "inference=true" not in report(client, client.post("/train", json=body).json())
