@@ -46,7 +46,6 @@ def read_out(problem: Problem, theta: Floats) -> Coefficients:
     return Coefficients(encoding, wide[:, order], terms, values, shown)
 
 
-@np.errstate(over="ignore", invalid="ignore")
 def starting_point(problem: Problem, objective: Objective, options: Options) -> Floats:
     if options.initial_coefficients is None:
         return np.zeros(objective.null.shape)

@@ -142,7 +142,6 @@ def _budget(objective: Objective) -> float:
     return 8 if objective.bounded else 150
 
 
-@np.errstate(over="ignore")
 def _beyond_rounding(
     objective: Objective, point: Point, scaling: Curvature, aim: float
 ) -> tuple[Floats, float]:

@@ -4,11 +4,12 @@ from dataclasses import replace
 
 from core import metrics
 from core.errors import DataError, quote, some
-from core.metrics import Metrics, Tally
+from core.metrics import Metrics
 from core.model import Model
 from core.notices import Notice, notice
 from core.prepare.labels import Piece, find_class, resolve, to_piece
 from core.table import Examples, Label
+from core.tally import Tally, tally
 
 
 def evaluate(
@@ -27,19 +28,19 @@ def evaluate(
     if not len(piece.labels):
         raise DataError("no_rows", "there are no labelled rows to evaluate")
     cut = model.threshold if threshold is None else threshold
-    sums, notices = tally(model, piece, cut, exact=True)
+    sums, notices = score(model, piece, cut, exact=True)
     if dropped := examples.table.rows - len(piece.labels):
         message = f"Left out for having no label, or a weight of 0: {dropped:,} of the rows."
         notices.append(notice("dropped_rows", message, [target] if target else []))
     return metrics.summarise(sums, model.classes), notices
 
 
-def tally(
+def score(
     model: Model, piece: Piece, threshold: float, *, exact: bool
 ) -> tuple[Tally, list[Notice]]:
     scores, surprises = model.scores(piece.table)
     log_probabilities = model.loss.log_probabilities(scores)
-    sums = metrics.tally(log_probabilities, piece.labels, piece.weights, threshold, exact=exact)
+    sums = tally(log_probabilities, piece.labels, piece.weights, threshold, exact=exact)
     return sums, surprises.notices() if surprises else []
 
 

@@ -46,7 +46,7 @@ def explain(encoding: Encoding, design: Design, weights: Floats) -> Explanation:
     flags = effects[:, :, len(numeric) + len(encoding.products) :]
     contributions[:, :, place[numeric[encoding.flagged]]] += flags
     if design.rest is not None:
-        averages = weights[:, encoding.width :: 2]
+        averages = weights[:, encoding.width + 1 :: 2]
         levels = weights[:, first_slot:].take(design.rest.slots, axis=1)
         contributions[:, :, place[encoding.categorical]] = levels - averages[:, None]
         baseline += averages.sum(axis=1)

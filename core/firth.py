@@ -10,6 +10,7 @@ from scipy.linalg import lapack
 
 from core.arrays import Floats
 from core.blocks import Shard
+from core.errors import DataError
 from core.loss import sigmoid
 from core.objective import Objective, Point
 
@@ -21,7 +22,13 @@ class FirthObjective(Objective):
     @classmethod
     def of(cls, objective: Objective) -> "FirthObjective":
         whole = replace(objective, sample=None)
-        return cls(*(getattr(whole, field.name) for field in fields(whole)))
+        firth = cls(*(getattr(whole, field.name) for field in fields(whole)))
+        if not abs(firth.evaluate(firth.null).cost) < inf:
+            message = (
+                "the terms are too close to collinear for firth; exclude some, or lower degree"
+            )
+            raise DataError("singular", message)
+        return firth
 
     @property
     def bounded(self) -> bool:

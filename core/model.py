@@ -118,7 +118,11 @@ class Model:
 
     @cached_property
     def _design_weights(self) -> Floats:
-        """The weights in design order, then each category's average effect for its spare slots."""
+        """The weights in design order, then each category's for an unknown level and a new blank.
+
+        Both are its average effect, unless rare levels were pooled: those have no names, so an
+        unknown level has to be taken for one of them, as it most likely is.
+        """
         encoding = self.encoding
         weights = np.empty((len(self.weights), encoding.width + 2 * len(encoding.categorical)))
         weights[:, encoding.order] = self.weights
@@ -127,5 +131,6 @@ class Model:
             start = encoding.first_slot + encoding.slot_starts[index]
             spare = encoding.width + 2 * index
             average = weights[:, start : start + levels.slots] @ np.array(levels.shares)
-            weights[:, spare : spare + 2] = average[:, None]
+            weights[:, spare + 1] = average
+            weights[:, spare] = weights[:, start + len(levels.names)] if levels.pooled else average
         return weights

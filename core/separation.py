@@ -61,8 +61,8 @@ def _count_by_class(data: Labelled, rows: Integers) -> str:
     present = np.flatnonzero(rows)
     total = "1 row" if rows.sum() == 1 else f"{rows.sum():,} rows"
     if len(present) == 1:
-        return f"{total}, all {quote(data.classes[present[0]])},"
-    counts = ", ".join(f"{rows[k]:,} {quote(data.classes[k])}" for k in present[:5])
+        return f"{total}, all labelled {quote(data.classes[present[0]])},"
+    counts = ", ".join(f"{rows[k]:,} labelled {quote(data.classes[k])}" for k in present[:5])
     return f"{total} ({counts}{', …' * (len(present) > 5)})"
 
 

@@ -1,6 +1,6 @@
 """Cells that training never saw the like of: unknown levels, and gaps in full columns."""
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from dataclasses import dataclass, field
 from typing import Literal
 
@@ -46,7 +46,7 @@ class Surprises:
             raise DataError(
                 code,
                 f"row {mask.argmax() + 1} has {what} in column {quote(name)}, and strict is set; "
-                "without strict, it scores as the column's average effect",
+                f"without strict, it scores as {self._stand_in(code, [name])}",
             )
 
     def notices(self) -> list[Notice]:
@@ -63,9 +63,17 @@ class Surprises:
             else:
                 what = f"no value for {some(masks, len(masks))}, which had no gaps in training"
             subject = "1 row has" if rows == 1 else f"{rows:,} rows have"
-            message = f"{subject} {what}. Such a cell scores as its column's average effect."
+            message = f"{subject} {what}. Such a cell scores as {self._stand_in(code, masks)}."
             notices.append(notice(code, message, masks))
         return notices
+
+    def _stand_in(self, code: Code, names: Collection[str]) -> str:
+        levels = self.encoding.levels.items()
+        pooled = {found.pooled for column, found in levels if self.encoding.names[column] in names}
+        if code == "missing_value" or True not in pooled:
+            return "its column's average effect"
+        rare = "its column's rare levels, which were pooled in training"
+        return rare if len(pooled) == 1 else f"{rare}, or failing those as its average effect"
 
     def _find(self, encoded: Encoded) -> Iterator[tuple[Code, int, Mask]]:
         encoding = self.encoding

@@ -11,9 +11,9 @@ from core import boundary, folds, metrics
 from core.arrays import Floats, Integers
 from core.boundary import Boundary
 from core.errors import DataError
-from core.evaluate import tally
+from core.evaluate import score
 from core.fit import Fit, fit_labelled, prepare
-from core.metrics import Metrics, Tally
+from core.metrics import Metrics
 from core.model import Model
 from core.options import Limits, Options
 from core.parts import Parts
@@ -21,6 +21,7 @@ from core.prepare.labels import Labelled, Piece
 from core.progress import Reporter
 from core.results import Watcher
 from core.table import Examples
+from core.tally import Tally, merge
 
 
 @dataclass(frozen=True)
@@ -46,7 +47,7 @@ def train(
     fitted = fit_labelled(labelled, options, limits, reporter, started)
     reporter.report("assessing", 0)
     model = fitted.model
-    training = labelled.pieces.reduce(partial(_tally, model, labelled.unbalance), metrics.merge)
+    training = labelled.pieces.reduce(partial(_tally, model, labelled.unbalance), merge)
     return Trained(
         **vars(fitted),
         training=metrics.summarise(training, model.classes),
@@ -81,15 +82,15 @@ def _cross_validate(
                 error.code, f"with one of the {count} folds held out, {error}"
             ) from None
         held = data.pieces.map_with(partial(_fold, count, fold, True), before)
-        tallies.append(held.reduce(partial(_tally, model, data.unbalance), metrics.merge))
-    return metrics.summarise(reduce(metrics.merge, tallies), data.classes)
+        tallies.append(held.reduce(partial(_tally, model, data.unbalance), merge))
+    return metrics.summarise(reduce(merge, tallies), data.classes)
 
 
 def _tally(model: Model, unbalance: Floats, piece: Piece) -> Tally:
     """`class_weight` shapes the fit, but not the measure of it."""
     if piece.weights is not None:
         piece = piece._replace(weights=piece.weights * unbalance[piece.labels])
-    return tally(model, piece, model.threshold, exact=False)[0]
+    return score(model, piece, model.threshold, exact=False)[0]
 
 
 def _fold(count: int, fold: int, held_out: bool, piece: Piece, before: Integers) -> Piece:

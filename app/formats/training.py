@@ -21,6 +21,7 @@ from app.formats.tables import (
     with_model_dates,
     with_rows,
 )
+from app.formats.text import chunks, stream
 from app.schemas.habits import NO_HABITS, Habits, habits_of
 from app.schemas.query import Query, from_query
 from app.schemas.train import EvaluateOptions, LabelledOptions, TrainOptions
@@ -60,9 +61,8 @@ def read_training(payload: Payload, query: Query, limits: Limits) -> Training:
         return Training(_labelled_libsvm(read_libsvm(payload, options, limits), options), options)
     _check_labelling(payload, members, options)
     if payload.format != "json":
-        named = [options.target, options.weight, *options.exclude, *options.categorical]
-        expected = [name for name in (*named, *options.include) if name is not None]
-        sheet = read_sheet(payload, options, _unless_renamed(expected, options))
+        _refuse_one_line(payload)
+        sheet = read_sheet(payload, options, expected_header(options))
     elif one_form(members.features, members.sparse) == "sparse":
         matrix = read_sparse(members.sparse, limits)
         return Training(_examples(_matrix(matrix, options), members), options)
@@ -126,6 +126,22 @@ def _check_labelling(payload: Payload, members: _Members, options: LabelledOptio
         raise DataError("invalid_request", "`labels` and `target` both give labels; send only one")
     if options.weight is not None and members.weights is not None:
         raise DataError("conflicting_options", "`weight` is both a list and a column; send one")
+
+
+def expected_header(options: TrainOptions) -> list[str]:
+    """The names that the options lead one to expect in a file's header."""
+    named = [options.target, options.weight, *options.exclude, *options.categorical]
+    return _unless_renamed([n for n in (*named, *options.include) if n is not None], options)
+
+
+def _refuse_one_line(payload: Payload) -> None:
+    text = chunks(stream(payload.content)) if payload.format in ("csv", "tsv") else None
+    if text and payload.size and not any(b"\n" in chunk or b"\r" in chunk for chunk in text):
+        raise DataError(
+            "no_rows",
+            "the file is all one line, so it has no rows to learn from; "
+            "with curl, send it with --data-binary, since -d removes line breaks",
+        )
 
 
 def _unless_renamed(expected: list[str], options: LabelledOptions) -> list[str]:

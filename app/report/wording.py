@@ -41,7 +41,7 @@ NOTICES: dict[NoticeCode, tuple[str, str]] = {
     ),
     "unseen_level": (
         "Some categories were new to the model",
-        "Each was scored as its column's average.",
+        "Each was scored as its column's rare levels, or else as its average.",
     ),
     "missing_value": ("Some values were missing", "Each was scored as its column's average."),
 }

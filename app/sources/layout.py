@@ -9,6 +9,7 @@ from typing import Any, TypeAlias
 from app.formats.media import format_for_filename
 from app.formats.sheets import no_rows, refuse_repeats
 from app.formats.spelling import Spelling
+from app.formats.training import expected_header
 from app.schemas.train import TrainOptions
 from app.sources import cuts, delimited, parquet
 from app.sources.partition import Partition, located
@@ -47,9 +48,7 @@ def lay_out(
         _check_columns([(part.file, part.names) for part in groups])
         return groups  # type: ignore[no-any-return]
 
-    named = [options.target, options.weight, *options.exclude, *options.categorical]
-    expected = [name for name in (*named, *options.include) if name is not None]
-    expected = expected if options.feature_names is None else []
+    expected = expected_header(options)
     wholes = each.reduce(partial(delimited.inspect, options, expected, max_bytes), add)
     _check_columns([(whole.file, whole.dialect.names) for whole in wholes])
     wholes = [whole.spelt_as(wholes[0].dialect) for whole in wholes]

@@ -12,19 +12,16 @@ from core.prepare.labels import Labelled, Piece
 
 
 def choose_basis(
-    data: Labelled, columns: Columns, *, standardize: bool, penalised: bool, raw: bool
+    data: Labelled, columns: Columns, *, standardize: bool, penalised: bool
 ) -> tuple[Encoding, Floats]:
-    """The encoding, and for each design column what its weight is multiplied by in the penalty.
-
-    `raw` keeps the caller's units, as literal gradient descent must.
-    """
+    """The encoding, and what each design column's weight is multiplied by in the penalty."""
     encoding, numeric = columns.encoding, columns.encoding.numeric
     mean, deviation = encoding.mean[numeric], encoding.deviation[numeric]
     origin, unit = np.zeros(len(numeric)), np.ones(len(numeric))
     if standardize or (encoding.degree > 1 and not penalised):
         origin, unit = _standard_units(data, columns, mean, deviation)
 
-    if raw or (encoding.degree > 1 and penalised and not standardize):
+    if encoding.degree > 1 and penalised and not standardize:
         centre, scale = np.zeros(len(numeric)), np.ones(len(numeric))
     elif encoding.degree > 1:
         centre, scale = origin, unit

@@ -101,7 +101,7 @@ def learn_columns(data: Labelled, options: Options) -> Columns:
     )
     notices = [
         *_left_out(data.names, np.flatnonzero(constant).tolist(), "the same in every row"),
-        *_left_out(data.names, sorted(ids), "it never repeats, like an ID (`include` keeps it)"),
+        *_left_out(data.names, sorted(ids), "no value repeats, as with an ID (see `include`)"),
         *_left_out(data.names, rare, "no level is on 5 rows or more"),
     ]
     if merged:

@@ -40,45 +40,21 @@ class Problem:
         if not (l2 or l1):
             return objective
         weight = objective.total_weight
-        with np.errstate(over="ignore"):
-            ridge = np.minimum(np.square(self.units) * l2 / weight, 1e200)
-            lasso = np.minimum(self.units * l1 / weight, 1e200) if l1 else None
+        ridge = np.minimum(np.square(self.units) * l2 / weight, 1e200)
+        lasso = np.minimum(self.units * l1 / weight, 1e200) if l1 else None
         return replace(objective, l2=ridge, l1=lasso)
 
 
 def pose(
-    data: Labelled, columns: Columns, loss: Loss, *, standardize: bool, penalised: bool, raw: bool
+    data: Labelled, columns: Columns, loss: Loss, *, standardize: bool, penalised: bool
 ) -> Problem:
-    encoding, units = choose_basis(
-        data, columns, standardize=standardize, penalised=penalised, raw=raw
-    )
-    shape = shards.shape_of(data, encoding)
-    total = float(data.weights.sum())
-    null = np.zeros((loss.outputs, shape.width))
-    null[:, 0] = loss.null_intercepts(data.weights / total)
-    objective = Objective(
-        data.pieces.map(partial(shards.encode, encoding, loss, shape)),
-        shape,
-        loss,
-        total,
-        data.lightest,
-        np.zeros(shape.width),
-        None,
-        None,
-        null,
-        loss.null_cost(data.weights / total),
-        shards.draw_sample(data, encoding, loss, shape),
-    )
-
-    free = np.ones(shape.width, bool)
+    encoding, units = choose_basis(data, columns, standardize=standardize, penalised=penalised)
+    objective = _objective(data, encoding, loss)
+    free = np.ones(encoding.width, bool)
     # A column with one value and some gaps is there for its "is missing" term alone.
     free[1 : len(encoding.numeric) + 1] = encoding.deviation[encoding.numeric] > 0
     notices = []
-    if raw and not penalised:
-        # A raw column far from zero would pass for the intercept.
-        centred = pose(data, columns, loss, standardize=False, penalised=False, raw=False)
-        free, notices = np.isin(np.arange(shape.width), centred.free), centred.notices
-    elif not penalised:
+    if not penalised:
         for start in encoding.slot_starts[:-1]:
             free[encoding.first_slot + start] = False
         if dependent := _dependent(objective, encoding, free):
@@ -87,6 +63,37 @@ def pose(
     if not free.all():
         objective, units = objective.restrict(np.flatnonzero(free)), units[free]
     return Problem(encoding, objective, units, notices)
+
+
+def in_raw_units(problem: Problem, data: Labelled, columns: Columns) -> Problem:
+    """The same terms and penalty, on the columns just as the caller sent them."""
+    objective = _objective(data, columns.encoding, problem.objective.loss)
+    if problem.objective.free is not None:
+        objective = objective.restrict(problem.free)
+    numeric, scale = problem.encoding.numeric, np.ones(problem.encoding.width)
+    scale[1 : len(numeric) + 1] = problem.encoding.scale[numeric]
+    units = np.minimum(problem.units * scale[problem.free], 1e100)
+    return Problem(columns.encoding, objective, units, problem.notices)
+
+
+def _objective(data: Labelled, encoding: Encoding, loss: Loss) -> Objective:
+    shape = shards.shape_of(data, encoding)
+    total = float(data.weights.sum())
+    null = np.zeros((loss.outputs, shape.width))
+    null[:, 0] = loss.null_intercepts(data.weights / total)
+    return Objective(
+        shards=data.pieces.map(partial(shards.encode, encoding, loss, shape)),
+        shape=shape,
+        loss=loss,
+        total_weight=total,
+        lightest=data.lightest,
+        l2=np.zeros(shape.width),
+        l1=None,
+        free=None,
+        null=null,
+        null_cost=loss.null_cost(data.weights / total),
+        sample=shards.draw_sample(data, encoding, loss, shape),
+    )
 
 
 def _dependent(objective: Objective, encoding: Encoding, free: Mask) -> list[int]:

@@ -18,7 +18,7 @@ class ConjugateGradient:
     def direction(self, gradient: Floats, scaling: Curvature) -> Floats:
         scaled = scaling.solve(gradient)
         direction = -scaled
-        if self._last is not None:
+        if self._last is not None and self._last[1] > 0:
             last_gradient, last_size, last_direction = self._last
             beta = max(float(np.vdot(scaled, gradient - last_gradient)) / last_size, 0)
             if np.vdot(gradient, turned := direction + beta * last_direction) < 0:

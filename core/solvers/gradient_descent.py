@@ -2,8 +2,6 @@
 
 from math import isfinite
 
-import numpy as np
-
 from core.arrays import Floats
 from core.convergence import judge
 from core.curvature import Curvature
@@ -28,7 +26,6 @@ class SteepestDescent:
         self._rate = 1.0
 
 
-@np.errstate(over="ignore", invalid="ignore")
 def solve_literally(objective: Objective, start: Floats, run: Run, rate: float) -> Solution:
     point = objective.evaluate(start)
     run.record(point.cost)

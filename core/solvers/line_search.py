@@ -22,9 +22,8 @@ def search(
     short, short_slope, long, long_slope = 0.0, descent, inf, inf
     step, best = 1.0, None
     for _ in range(60):
-        with np.errstate(over="ignore", invalid="ignore"):
-            trial = objective.evaluate(start.theta + step * direction)
-            slope = float(np.vdot(trial.gradient, direction))
+        trial = objective.evaluate(start.theta + step * direction)
+        slope = float(np.vdot(trial.gradient, direction))
         lower = trial.cost <= start.cost * (1 + ROUNDING) + 1e-4 * step * descent
         if lower and abs(slope) <= -flatness * descent:
             return trial, step

@@ -50,8 +50,7 @@ def resume(objective: Objective, l1: Floats, point: Point, run: Run) -> Solution
 def _tamed(scaling: curvature.Diagonal, l1: Floats, point: Point) -> curvature.Diagonal:
     """A term that overshot has almost no curvature, yet needs to move no further than to zero."""
     overshot = (point.theta != 0) & (np.abs(point.gradient) < l1 / 2)
-    with np.errstate(over="ignore"):
-        most = np.divide(np.abs(point.theta), l1, np.full(overshot.shape, np.inf), where=overshot)
+    most = np.divide(np.abs(point.theta), l1, np.full(overshot.shape, np.inf), where=overshot)
     return replace(scaling, inverse=np.minimum(scaling.inverse, most))
 
 

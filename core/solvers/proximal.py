@@ -89,7 +89,6 @@ def resume(objective: Objective, l1: Floats, point: Point, run: Run) -> Solution
     return run.finish(objective, point)
 
 
-@np.errstate(over="ignore")
 def _working_set(l1: Floats, point: Point) -> Integers:
     """The terms in use, and the most eager of those that want to join them."""
     active = point.theta.any(axis=0) | (l1 == 0)

@@ -102,6 +102,20 @@ def test_terms_follow_the_columns_with_a_baseline_only_when_unpenalised():
     assert fit_frame(frame).terms == [term for term in terms if term != "plan=basic"]
 
 
+def test_pooled_levels_score_as_they_were_fitted():
+    shops = [f"big{n % 3}" for n in range(900)] + [f"small{n // 2}" for n in range(200)]
+    frame = pd.DataFrame(
+        {"shop": shops, "y": [int((n % 10 == 0) == (n < 900)) for n in range(1100)]}
+    )
+    trained = train(Examples(table(frame)), Options(target="y"))
+    found = trained.model.predict(table({"shop": ["small7", "new"]}), explain=True)
+    assert_allclose(found.probabilities, 0.9)
+    assert "rare levels" in found.notices[0].message
+    assert trained.training.log_loss == pytest.approx(trained.fit.cost)
+    parts = found.explanation
+    assert_allclose(parts.baseline + parts.contributions[0, :, 0], logit(0.9))
+
+
 def test_spellings_merge_unless_the_category_is_forced():
     frame = mixed_frame()
     messy = frame.copy()

@@ -65,7 +65,7 @@ def objective_for(classes, multiclass, penalised):
     options = Options(target="y", weight="w")
     data = label(LocalParts([Examples(table(frame))]), options, 10)
     columns, loss = learn_columns(data, options), loss_for(classes, multiclass)
-    problem = pose(data, columns, loss, standardize=False, penalised=penalised, raw=False)
+    problem = pose(data, columns, loss, standardize=False, penalised=penalised)
     return problem.penalise(problem.objective, 2.0 * penalised, 0)
 
 

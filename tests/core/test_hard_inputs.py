@@ -104,6 +104,19 @@ def test_a_table_of_counts_keeps_its_levels_and_survey_weights_do_not_name_rows(
     assert fit_frame(frame.assign(w=frame.w + 0.37), weight="w").terms == ["intercept"]
 
 
+def test_a_gradient_that_underflows_is_no_crash():
+    fitted = fit_arrays(np.array([[0.0], [1], [2]]), [0, 1, 1], l2=1e-300, solver="cg")
+    assert np.isfinite(fitted.coefficients).all()
+
+
+def test_a_learning_rate_honours_standardize():
+    x, y = generate(200, 2)
+    options = {"l2": 30, "standardize": True}
+    literal = fit_arrays(x * [3, 1] + [0, 5], y, solver="gd", learning_rate=0.1, **options)
+    expected = fit_arrays(x * [3, 1] + [0, 5], y, **options)
+    assert_allclose(literal.coefficients, expected.coefficients, rtol=1e-4)
+
+
 def test_an_error_inside_a_fold_says_so():
     x, _ = generate(12, 2)
     with pytest.raises(DataError, match="folds held out, class 1 has 2 rows"):

@@ -54,7 +54,7 @@ def test_one_pure_level_is_found_named_and_counted(rows, level):
     frame.loc[frame.index[frame.y == 0][:11], "plan"] = level
     (notice,) = fit_frame(frame).notices
     assert (notice.code, notice.columns) == ("separation", ("plan",))
-    assert "11 rows, all 0" in notice.message
+    assert "11 rows, all labelled 0" in notice.message
 
 
 @pytest.mark.parametrize("solver", SOLVERS)

@@ -112,3 +112,9 @@ def test_many_records_read_as_few_do(client):
     assert score(rows).json()["probabilities"] == apart
     del rows[1100]["x"]
     assert "row 1101 lacks 'x'" in score(rows).json()["error"]["message"]
+
+
+def test_a_file_that_lost_its_line_breaks_says_how(client):
+    headers = {"content-type": "text/csv"}
+    reply = client.post("/train?target=y", content=b"x,y1,02,1", headers=headers)
+    assert (reply.status_code, "--data-binary" in reply.text) == (422, True)
