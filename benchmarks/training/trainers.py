@@ -67,7 +67,6 @@ def variations(workload, trainer):
 
 def logitd(workload, dataset, setting):
     from core.fit import fit
-
     from core.options import Options
     from core.table import Categories, Examples, Table
 
