@@ -61,8 +61,8 @@ def read_training(payload: Payload, query: Query, limits: Limits) -> Training:
         return Training(_labelled_libsvm(read_libsvm(payload, options, limits), options), options)
     _check_labelling(payload, members, options)
     if payload.format != "json":
-        _refuse_one_line(payload)
         sheet = read_sheet(payload, options, expected_header(options))
+        _refuse_one_line(payload)
     elif one_form(members.features, members.sparse) == "sparse":
         matrix = read_sparse(members.sparse, limits)
         return Training(_examples(_matrix(matrix, options), members), options)
