@@ -112,9 +112,14 @@ def refreshed(known: Curvature, objective: Objective, theta: Floats) -> Curvatur
 def affordable(objective: Objective, theta: Floats, passes: float) -> Curvature:
     """The best curvature to be had for about so many passes, from the sample if there is one."""
     source = objective.estimate or objective
-    if objective.passes(source, "separate") <= passes:
-        return factored(source, theta)
-    return diagonal(objective, theta)
+    if objective.passes(source, "separate") > passes:
+        return diagonal(objective, theta)
+    # Half the rows scale the steps almost as well, unless they miss a column altogether.
+    if source is objective and objective.effort.favours_half_the_rows:
+        scaling = factored(objective.halved(), theta)
+        if not scaling.singular:
+            return scaling
+    return factored(source, theta)
 
 
 def cholesky(matrix: Floats) -> tuple[Floats, bool]:

@@ -29,6 +29,7 @@ class Effort:
         self.pass_time = rows * row + 20 * width * outputs + 50_000
 
         self.favours_single_precision = not stored and rows * dense > 200_000
+        self.favours_half_the_rows = not stored and terms > 500 and rows > 12 * terms
 
         share = min(1.0, 1.5 * terms / width)
         dense, stored = int(dense * share), stored * share

@@ -8,7 +8,7 @@ and each column's unit.
 
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
-from operator import add
+from operator import add, itemgetter
 from typing import Literal, NamedTuple, Self
 
 import numpy as np
@@ -139,6 +139,11 @@ class Objective:
             return None
         shape = self.shape._replace(rows=self.sample.rows)
         return replace(self, shards=self.sample.shards, shape=shape, sample=None)
+
+    def halved(self) -> Self:
+        """The same objective, estimated from every other block."""
+        shards = self.shards.map(itemgetter(slice(None, None, 2)))
+        return replace(self, shards=shards, total_weight=self.total_weight / 2)
 
     def passes(self, other: "Objective", hessian: Literal["separate", "exact"]) -> float:
         """What another objective's Hessian costs, in passes over this one's data."""

@@ -63,6 +63,7 @@ def hard_problems():
     yield "steep", *generate(60_000, 8, signal=100)
     yield "several classes", *generate(40_000, 8, classes=4, signal=3)
     yield "wide", *generate(3_000, 250)
+    yield "wider", *generate(7_000, 510)
 
 
 @pytest.mark.parametrize("l2", [0, 1])
