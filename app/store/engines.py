@@ -4,6 +4,8 @@ import fcntl
 import os
 import re
 import sqlite3
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -83,7 +85,7 @@ def _memory() -> Engine:
         connect_args={"check_same_thread": False},
         hide_parameters=True,
     )
-    with engine.begin() as connection:
+    with _setting_up(engine) as connection:
         _prepare(connection)
     return engine
 
@@ -103,7 +105,7 @@ def _sqlite(folder: Path) -> Engine:
     descriptor = os.open(folder, os.O_RDONLY)
     try:
         fcntl.flock(descriptor, fcntl.LOCK_EX)
-        with engine.begin() as connection:
+        with _setting_up(engine) as connection:
             _prepare(connection)
     finally:
         os.close(descriptor)
@@ -132,10 +134,20 @@ def _postgres(store: str) -> Engine:
         connection.execute("SET idle_in_transaction_session_timeout = '30s'")
         connection.commit()
 
-    with engine.begin() as connection:
+    with _setting_up(engine) as connection:
         connection.execute(select(func.pg_advisory_xact_lock(_SETUP_LOCK)))
         _prepare(connection)
     return engine
+
+
+@contextmanager
+def _setting_up(engine: Engine) -> Iterator[Connection]:
+    """A first transaction. If it fails, nobody gets the engine, so it is closed here."""
+    with ExitStack() as on_failure:
+        on_failure.callback(engine.dispose)
+        with engine.begin() as connection:
+            yield connection
+        on_failure.pop_all()
 
 
 def _prepare(connection: Connection) -> None:
