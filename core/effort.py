@@ -6,7 +6,8 @@ The figures are nanoseconds on one core of a current machine; only their ratios 
 from math import inf
 from typing import NamedTuple
 
-MOST_TERMS = 5_001
+# The most terms for which a whole Hessian is ever formed.
+MAX_DENSE_TERMS = 5_000
 _MOST_CELLS = 60_000_000
 
 
@@ -36,9 +37,9 @@ class Effort:
         row = dense * (0.008 * dense + 0.7 + 0.5 * stored) + stored**2 * (5 if sparse else 1.5) + 5
         gram = rows * row + 10 * terms**2 + 8_000
         separate = self.pass_time / 2 + outputs * (gram + 0.008 * terms**3)
-        fits = terms <= MOST_TERMS and outputs * terms**2 <= _MOST_CELLS
+        fits = terms <= MAX_DENSE_TERMS and outputs * terms**2 <= _MOST_CELLS
         self.separate = self.exact = separate / self.pass_time if fits else inf
         if coupled:
             size = outputs * terms
             joint = outputs * (outputs + 1) / 2 * 1.5 * gram + 0.008 * size**3
-            self.exact = joint / self.pass_time if size <= MOST_TERMS else inf
+            self.exact = joint / self.pass_time if size <= MAX_DENSE_TERMS else inf

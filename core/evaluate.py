@@ -20,7 +20,7 @@ def evaluate(
     weight: str | None = None,
     threshold: float | None = None,
 ) -> tuple[Metrics, list[Notice]]:
-    resolved = resolve(target, weight, None, examples)
+    resolved = resolve(target, weight, examples)
     if not examples.table.named:
         names = _by_position(model, examples.table.names, {target, weight})
         resolved = resolved._replace(table=replace(resolved.table, names=names))

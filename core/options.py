@@ -21,7 +21,6 @@ class Options:
     threshold: float = 0.5
     multiclass: Multiclass = "ovr"
 
-    feature_names: Sequence[str] | None = None
     exclude: Sequence[str] = ()
     include: Sequence[str] = ()
     categorical: Sequence[str] = ()

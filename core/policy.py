@@ -2,13 +2,13 @@
 
 from typing import NamedTuple
 
+from core.effort import MAX_DENSE_TERMS
 from core.encoding import Encoding
 from core.errors import DataError, quote
 from core.loss import Loss
 from core.notices import Notice, notice
 from core.options import Limits, Options, Strength
 from core.prepare.labels import Labelled
-from core.prepare.problem import MAX_DENSE_TERMS
 from core.tuning import LEAST_CLASS_ROWS
 
 _FEW_TERMS = 15

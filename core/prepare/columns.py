@@ -151,7 +151,7 @@ def _survey(
         values = np.sort(piece.table.column(position)[0])
         values = values[~np.isnan(values)]
         distinct = (values[1:] > values[:-1]).all() and (values == np.floor(values)).all()
-        first = Numbers(values[:5000].astype(float))
+        first = Numbers(values[: counts.SKETCH].astype(float))
         counted[position] = counts.count(first) if distinct else None
     return moments.measure(piece.table.numbers, piece.weights), counted
 

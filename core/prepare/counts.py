@@ -13,7 +13,7 @@ from core.table import Categories, Numbers, categorise, level_text
 
 # A piece whose values never repeat reports only the first so many in sorted order. Those are
 # enough to see whether pieces share values, and an ID column is never gathered in one place.
-_SKETCH = 5_000
+SKETCH = 5_000
 
 _POOL_ABOVE_LEVELS = 50
 _POOL_BELOW_ROWS = 5
@@ -56,9 +56,9 @@ def count(
     shifted = codes + np.intp(1)
     rows = np.bincount(shifted, None, len(levels) + 1)
     present = np.flatnonzero(rows[1:]).tolist()
-    partial = sketch and len(present) > _SKETCH and rows[1:].max() == 1
+    partial = sketch and len(present) > SKETCH and rows[1:].max() == 1
     if partial:
-        present = heapq.nsmallest(_SKETCH, present, key=levels.__getitem__)
+        present = heapq.nsmallest(SKETCH, present, key=levels.__getitem__)
     places = [0, *(index + 1 for index in present)]
     sums = (rows if by is None else np.bincount(shifted, by, len(rows)) for by in (copies, weights))
     blank, *amounts = map(Amount, rows[places].tolist(), *(each[places].tolist() for each in sums))

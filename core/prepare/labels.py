@@ -1,8 +1,7 @@
 """Finding the classes, and giving every row its class and weight."""
 
 from collections import Counter
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import partial
 from typing import NamedTuple
 
@@ -68,7 +67,7 @@ class _Census(NamedTuple):
 
 
 def label(parts: Parts[Examples], options: Options, max_classes: int) -> Labelled:
-    resolved = parts.map(partial(resolve, options.target, options.weight, options.feature_names))
+    resolved = parts.map(partial(resolve, options.target, options.weight))
     censuses = resolved.reduce(partial(_count, max_classes), list.__add__)
     rows: Counter[Label] = Counter()
     for census in censuses:
@@ -113,18 +112,9 @@ class Resolved(NamedTuple):
     listed: bool
 
 
-def resolve(
-    target: str | None, weight: str | None, names: Sequence[str] | None, examples: Examples
-) -> Resolved:
+def resolve(target: str | None, weight: str | None, examples: Examples) -> Resolved:
     """The labels and weights, wherever they were given; the table then binds by name."""
     table = examples.table
-    if names is not None and not table.named:
-        if len(names) != len(table.names) or len(set(names)) != len(names):
-            raise DataError(
-                "bad_option",
-                f"feature_names must give each of the {len(table.names)} columns its own name",
-            )
-        table = replace(table, names=tuple(names))
     if not table.named:
         table = Table(table.names, table.kinds, table.numbers, table.categories)
     labels, weights = examples.labels, examples.weights

@@ -8,6 +8,7 @@ import numpy as np
 
 from core import blocks
 from core.arrays import Floats, Integers, Mask
+from core.effort import MAX_DENSE_TERMS
 from core.encoding import Encoding
 from core.errors import some
 from core.loss import Loss
@@ -17,8 +18,6 @@ from core.prepare import collinearity, shards
 from core.prepare.basis import choose_basis
 from core.prepare.columns import Columns
 from core.prepare.labels import Labelled
-
-MAX_DENSE_TERMS = 5_000
 
 
 @dataclass(frozen=True)

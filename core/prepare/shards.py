@@ -8,7 +8,7 @@ import numpy as np
 from core import blocks
 from core.arrays import Floats
 from core.blocks import Block, Shard
-from core.effort import MOST_TERMS, Shape
+from core.effort import MAX_DENSE_TERMS, Shape
 from core.encoding import Encoding
 from core.errors import DataError
 from core.loss import Loss
@@ -64,7 +64,7 @@ def encode(encoding: Encoding, loss: Loss, shape: Shape, piece: Piece) -> Shard:
     # as the design.
     cells = shape.dense + 3 * loss.outputs + 4
     least = 50 * shape.width if shape.stored else 128
-    if shape.sparse and shape.width > MOST_TERMS:
+    if shape.sparse and shape.width > MAX_DENSE_TERMS:
         cells, least = cells + int(shape.stored), int(8 * shape.width / max(shape.stored, 1))
     tallest = max(_BLOCK_CELLS // cells, least)
     shard = []
