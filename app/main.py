@@ -34,7 +34,7 @@ from app.routers import (
     report,
     train,
 )
-from app.services.container import Services
+from app.services.lifespan import Services
 from app.services.prediction import Predictor
 from app.settings import Settings, load_settings
 from app.store.engines import StoreSetupError

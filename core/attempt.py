@@ -5,22 +5,22 @@ from dataclasses import dataclass
 import numpy as np
 
 from core import policy
-from core.coefficients import starting_point
-from core.convergence import NEGLIGIBLE, TOLERANCE
-from core.firth import FirthObjective
-from core.loss import loss_for
-from core.objective import Objective
+from core.data.labels import Labelled
+from core.objective.firth import FirthObjective
+from core.objective.loss import loss_for
+from core.objective.objective import Objective
+from core.objective.problem import Problem, in_raw_units, pose
 from core.options import Options
 from core.policy import Penalty
-from core.prepare.columns import Columns
-from core.prepare.labels import Labelled
-from core.prepare.problem import Problem, in_raw_units, pose
 from core.progress import Reporter
-from core.separation import Separation, describe
 from core.solvers import auto
 from core.solvers.choice import solve
+from core.solvers.convergence import NEGLIGIBLE, TOLERANCE
 from core.solvers.run import OnIteration, Run, Solution
-from core.tuning import tune
+from core.solvers.tuning import tune
+from core.stats.coefficients import starting_point
+from core.stats.separation import Separation, describe
+from core.terms.columns import Columns
 
 # Up to this size, full precision costs too little time to notice.
 _SMALL_CELLS = 500_000

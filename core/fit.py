@@ -9,20 +9,20 @@ from threadpoolctl import threadpool_limits
 from core import policy
 from core.arrays import Floats
 from core.attempt import Attempt, attempt_fit
-from core.coefficients import read_out
+from core.data.labels import Labelled, label
+from core.data.parts import Parts
+from core.data.table import Examples
 from core.errors import DataError
-from core.inference import infer
-from core.loss import loss_for
+from core.matrix.shards import split
 from core.model import Model
 from core.notices import Notice, notice
+from core.objective.loss import loss_for
 from core.options import Limits, Options
-from core.parts import Parts
-from core.prepare.columns import learn_columns
-from core.prepare.labels import Labelled, label
-from core.prepare.shards import split
 from core.progress import Reporter
 from core.results import FitSummary, Inference, Watcher
-from core.table import Examples
+from core.stats.coefficients import read_out
+from core.stats.inference import infer
+from core.terms.columns import learn_columns
 
 
 @dataclass(frozen=True)

@@ -5,16 +5,16 @@ from functools import cached_property
 
 import numpy as np
 
-from core import explanation
 from core.arrays import Floats, Integers
-from core.encoding import Encoding
+from core.data.table import Label, Table
 from core.errors import DataError
-from core.explanation import Explanation
-from core.loss import Loss, loss_for, sigmoid
 from core.notices import Notice
+from core.objective.loss import Loss, loss_for, sigmoid
 from core.options import Multiclass
-from core.surprises import Flag, Surprises, may_surprise
-from core.table import Label, Table
+from core.stats import explanation
+from core.stats.explanation import Explanation
+from core.terms.encoding import Encoding
+from core.terms.unseen import Flag, Surprises, may_surprise
 
 __all__ = ["Explanation", "Model", "Prediction"]
 

@@ -2,14 +2,14 @@
 
 from typing import NamedTuple
 
-from core.effort import MAX_DENSE_TERMS
-from core.encoding import Encoding
+from core.data.labels import Labelled
 from core.errors import DataError, quote
-from core.loss import Loss
 from core.notices import Notice, notice
+from core.objective.cost_model import MAX_DENSE_TERMS
+from core.objective.loss import Loss
 from core.options import Limits, Options, Strength
-from core.prepare.labels import Labelled
-from core.tuning import LEAST_CLASS_ROWS
+from core.solvers.tuning import LEAST_CLASS_ROWS
+from core.terms.encoding import Encoding
 
 _FEW_TERMS = 15
 _ROWS_A_TERM = 10

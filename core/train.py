@@ -7,21 +7,23 @@ from time import perf_counter
 
 import numpy as np
 
-from core import boundary, folds, metrics
 from core.arrays import Floats, Integers
-from core.boundary import Boundary
+from core.data import folds
+from core.data.labels import Labelled, Piece
+from core.data.parts import Parts
+from core.data.table import Examples
 from core.errors import DataError
-from core.evaluate import score
 from core.fit import Fit, fit_labelled, prepare
-from core.metrics import Metrics
+from core.metrics import summary
+from core.metrics.evaluate import score
+from core.metrics.summary import Metrics
+from core.metrics.tally import Tally, merge
 from core.model import Model
 from core.options import Limits, Options
-from core.parts import Parts
-from core.prepare.labels import Labelled, Piece
 from core.progress import Reporter
 from core.results import Watcher
-from core.table import Examples
-from core.tally import Tally, merge
+from core.stats import boundary
+from core.stats.boundary import Boundary
 
 
 @dataclass(frozen=True)
@@ -50,7 +52,7 @@ def train(
     training = labelled.pieces.reduce(partial(_tally, model, labelled.unbalance), merge)
     return Trained(
         **vars(fitted),
-        training=metrics.summarise(training, model.classes),
+        training=summary.summarise(training, model.classes),
         cross_validated=_cross_validate(labelled, options, limits, reporter),
         boundary=boundary.survey(labelled.pieces.map(itemgetter(0, 1)), model),
     )
@@ -83,7 +85,7 @@ def _cross_validate(
             ) from None
         held = data.pieces.map_with(partial(_fold, count, fold, True), before)
         tallies.append(held.reduce(partial(_tally, model, data.unbalance), merge))
-    return metrics.summarise(reduce(merge, tallies), data.classes)
+    return summary.summarise(reduce(merge, tallies), data.classes)
 
 
 def _tally(model: Model, unbalance: Floats, piece: Piece) -> Tally:

@@ -17,8 +17,8 @@ from app.formats.dates import Moment, moment
 from app.formats.numerals import LEADING_ZERO, Numeral, marks_shown, numeral, settle, unit
 from app.formats.spelling import Spelling, boolean, is_missing_label, is_missing_number
 from core.arrays import Floats, Integers, Mask
+from core.data.table import MISSING, Categories, Kind, Label, Numbers, level_text
 from core.errors import DataError, quote
-from core.table import MISSING, Categories, Kind, Label, Numbers, level_text
 
 # What to make of a column: a kind fixed in advance, whichever kind fits, labels, or nothing.
 Role: TypeAlias = Kind | Literal["guess", "label", "skip"]

@@ -19,7 +19,7 @@ from app.formats.numerals import point_is_decimal
 from app.formats.payload import Payload
 from app.formats.sheets import Loaded, Sheet, check_size, refuse_repeats
 from app.formats.text import chunks, decoded, lines, stream
-from app.schemas.habits import Habits
+from app.schemas.conventions import Habits
 from app.schemas.rows import TextOptions
 from core.errors import DataError, quote
 from core.options import Limits

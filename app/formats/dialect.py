@@ -12,7 +12,7 @@ from app.formats.numerals import marks_shown, numeral
 from app.formats.sheets import no_rows, unnamed
 from app.formats.spelling import Spelling, boolean, is_missing_number
 from app.formats.text import lines
-from app.schemas.habits import NO_HABITS, Habits
+from app.schemas.conventions import NO_HABITS, Habits
 from app.schemas.rows import TextOptions
 from core.errors import DataError
 

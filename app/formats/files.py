@@ -9,11 +9,11 @@ from app.formats.rows import checked_rows, sheet_of_rows
 from app.formats.sheets import Sheet
 from app.formats.spelling import Spelling
 from app.formats.text import decoded
-from app.schemas.habits import NO_HABITS, habits_of
+from app.schemas.conventions import NO_HABITS, habits_of
 from app.schemas.rows import TextOptions
-from core.encoding import Encoding
+from core.data.table import Examples
 from core.options import Limits
-from core.table import Examples
+from core.terms.encoding import Encoding
 
 
 def read_sheet(

@@ -8,8 +8,8 @@ from app.formats.dates import MICROSECONDS_A_DAY
 from app.formats.numerals import LEADING_ZERO, comma_is_decimal, point_is_decimal
 from app.formats.sheets import Loaded
 from app.formats.spelling import Spelling, is_missing_number
+from core.data.table import MISSING, Numbers
 from core.errors import DataError, quote
-from core.table import MISSING, Numbers
 
 # Below this many rows, a Python list costs less than the calls into Polars.
 LONG = 500

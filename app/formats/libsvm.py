@@ -13,9 +13,9 @@ from app.formats.sheets import check_size, no_rows
 from app.formats.sparse import canonical
 from app.formats.spelling import Spelling
 from app.formats.text import lines, utf8
+from core.data.table import Examples, Table, categorise
 from core.errors import DataError, quote
 from core.options import Limits
-from core.table import Examples, Table, categorise
 
 _BATCH_CHARACTERS = 1 << 23
 

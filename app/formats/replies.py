@@ -10,8 +10,8 @@ from typing import Any
 import numpy as np
 import orjson
 
+from core.data.table import level_text
 from core.model import Explanation, Model, Prediction
-from core.table import level_text
 
 _COLUMNS_A_NOTICE = 5
 _is_formula = re.compile(r"[\t\r]|\s*[=+\-@](?![0-9.]*\Z)").match

@@ -13,9 +13,9 @@ from app.formats.sheets import Loaded, Sheet, no_rows, unnamed
 from app.formats.spelling import Spelling
 from app.formats.tables import wrong_width
 from core.arrays import Floats
+from core.data.table import Numbers
 from core.errors import DataError, quote
 from core.options import Limits
-from core.table import Numbers
 
 _FREE_CELLS = 10_000_000
 _RUN = 500

@@ -25,13 +25,13 @@ from app.formats.tables import (
     with_model_dates,
     with_rows,
 )
-from app.schemas.habits import habits_of
+from app.schemas.conventions import habits_of
 from app.schemas.predict import PredictOptions
 from app.schemas.query import Query, from_query
-from core.encoding import Encoding
+from core.data.table import MISSING, Categories, Label, Table, level_text
 from core.errors import DataError
 from core.options import Limits
-from core.table import MISSING, Categories, Label, Table, level_text
+from core.terms.encoding import Encoding
 
 _FIRST = np.zeros(1, np.int32)
 _BLANK = Categories(np.full(1, MISSING, np.int32), ())

@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 from typing import Literal
 
-from app.schemas.habits import NO_HABITS, Habits
+from app.schemas.conventions import NO_HABITS, Habits
 from app.schemas.rows import TextOptions
 
 # A JSON body and a typed file (JSON Lines, Parquet, Arrow) mark their strings; in text, all is.

@@ -7,12 +7,12 @@ import numpy as np
 
 from app.formats.cells import Role, typed
 from app.formats.sheets import Loaded, Sheet, check_size, no_rows
-from app.schemas.habits import habits_of
+from app.schemas.conventions import habits_of
 from app.schemas.train import TrainOptions
-from core.encoding import Encoding
+from core.data.table import Categories, Kind, Table
 from core.errors import DataError, some
 from core.options import Limits
-from core.table import Categories, Kind, Table
+from core.terms.encoding import Encoding
 
 Roles = Mapping[int, Role]
 

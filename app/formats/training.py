@@ -22,14 +22,14 @@ from app.formats.tables import (
     with_rows,
 )
 from app.formats.text import chunks, stream
-from app.schemas.habits import NO_HABITS, Habits, habits_of
+from app.schemas.conventions import NO_HABITS, Habits, habits_of
 from app.schemas.query import Query, from_query
 from app.schemas.train import EvaluateOptions, LabelledOptions, TrainOptions
 from core.arrays import Floats
-from core.encoding import Encoding
+from core.data.table import Categories, Examples, Table
 from core.errors import DataError, quote
 from core.options import Limits
-from core.table import Categories, Examples, Table
+from core.terms.encoding import Encoding
 
 Chosen = TypeVar("Chosen", bound=LabelledOptions)
 

@@ -8,10 +8,10 @@ from app.protocols.messages import content_of, read_message
 from app.schemas.protocols import InstancesRequest, ScoringParameters
 from app.services.cache import Served
 from app.services.prediction import Reply
-from core.encoding import Encoding
+from core.data.table import Table
 from core.model import Prediction
 from core.options import Limits
-from core.table import Table
+from core.terms.encoding import Encoding
 
 
 class InstancesQuestion:

@@ -6,11 +6,11 @@ from app.formats.scoring import read_scoring
 from app.schemas.query import Query
 from app.services.cache import Served
 from app.services.prediction import Reply
-from core.encoding import Encoding
+from core.data.table import Table
 from core.errors import DataError
 from core.model import Prediction
 from core.options import Limits
-from core.table import Table
+from core.terms.encoding import Encoding
 
 
 class NativeQuestion:

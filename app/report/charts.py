@@ -7,7 +7,7 @@ import numpy as np
 from app.report import frame
 from app.report.frame import Frame
 from app.report.palette import Palette
-from core.metrics import Metrics
+from core.metrics.summary import Metrics
 from core.results import FitSummary
 
 _MOST_POINTS = 400

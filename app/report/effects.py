@@ -9,8 +9,8 @@ import numpy as np
 from app.report import wording
 from app.schemas.document import ModelDocument
 from core.arrays import Floats
-from core.encoding import Encoding
 from core.model import Model
+from core.terms.encoding import Encoding
 
 MOST_TERMS = 30
 MOST_TERMS_OF_A_CLASS = 12

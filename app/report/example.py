@@ -5,7 +5,7 @@ import math
 import shlex
 
 from app.report import wording
-from core.encoding import Encoding
+from core.terms.encoding import Encoding
 
 _MOST_COLUMNS = 100
 _LONGEST_BODY = 8000

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 
 from app.report import wording
-from core.boundary import round_step
+from core.stats.boundary import round_step
 
 _CHARACTER_WIDTH = 7
 

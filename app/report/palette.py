@@ -2,8 +2,8 @@
 
 from collections.abc import Sequence
 
-from core.metrics import Metrics
-from core.table import Label
+from core.data.table import Label
+from core.metrics.summary import Metrics
 
 COLOURS = 10
 

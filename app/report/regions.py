@@ -11,10 +11,10 @@ from app.report.contours import outlines
 from app.report.frame import Frame, Scale
 from app.report.palette import Palette
 from core.arrays import Floats
-from core.boundary import Axis, Boundary
+from core.data.table import Numbers, Table
 from core.errors import DataError
 from core.model import Model
-from core.table import Numbers, Table
+from core.stats.boundary import Axis, Boundary
 
 _SAMPLES = 140
 # The model is sampled a little past the plot, so that outlines close out of sight.

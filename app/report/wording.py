@@ -7,8 +7,8 @@ from datetime import UTC, datetime, timedelta
 from markupsafe import Markup, escape
 
 from app.schemas.train import TrainOptions
+from core.data.table import Label, level_text
 from core.notices import NoticeCode
-from core.table import Label, level_text
 
 ABSENT = "–"
 

@@ -6,7 +6,7 @@ from typing import Any
 from fastapi import APIRouter, Request, Response
 
 from app.edge import openapi
-from app.protocols.inference import (
+from app.protocols.open_inference import (
     JSON_LENGTH,
     TensorQuestion,
     describe_inputs,

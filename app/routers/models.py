@@ -9,7 +9,7 @@ from app.edge import openapi
 from app.routers.connection import large_body, while_connected
 from app.schemas.document import PortableModel
 from app.schemas.models import ModelCard, ModelList
-from app.services.container import Services
+from app.services.lifespan import Services
 
 router = APIRouter(tags=["models"])
 

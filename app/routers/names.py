@@ -9,7 +9,7 @@ from pydantic import ValidationError
 from app.edge import bodies, openapi
 from app.errors import ApiError
 from app.schemas.names import MAX_VERSION, NAME_PATTERN, Move, NameHistory, NameList
-from app.services.container import Services
+from app.services.lifespan import Services
 
 router = APIRouter(tags=["names"])
 

@@ -4,7 +4,7 @@ from fastapi import APIRouter, Request
 from fastapi.responses import HTMLResponse
 
 from app.edge import openapi
-from app.services.container import Services
+from app.services.lifespan import Services
 
 router = APIRouter(tags=["models"])
 

@@ -13,7 +13,7 @@ from app.schemas.jobs import Job
 from app.schemas.models import ModelCard
 from app.schemas.query import from_query
 from app.schemas.train import TrainOptions, TrainRequest
-from app.services.container import Services
+from app.services.lifespan import Services
 from app.services.training import Order
 
 router = APIRouter(tags=["training"])

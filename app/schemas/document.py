@@ -6,15 +6,15 @@ import numpy as np
 from pydantic import BaseModel, ConfigDict, Field, JsonValue, with_config
 from typing_extensions import TypedDict
 
-from app.schemas.habits import NO_HABITS, Habits, SpeltEncoding
+from app.schemas.conventions import NO_HABITS, Habits, SpeltEncoding
 from app.schemas.models import CardBody, CardMetrics, Feature, Identified, Identity, ModelCard
-from core.boundary import Boundary
-from core.encoding import Encoding, Levels
+from core.data.table import Kind, Label
 from core.model import Model
 from core.notices import Notice
 from core.options import Multiclass
 from core.results import FitSummary, Inference
-from core.table import Kind, Label
+from core.stats.boundary import Boundary
+from core.terms.encoding import Encoding, Levels
 
 FORMAT_VERSION: Literal[1] = 1
 

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from core.metrics import Metrics
+from core.metrics.summary import Metrics
 from core.notices import Notice
 
 

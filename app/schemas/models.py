@@ -8,11 +8,11 @@ import orjson
 from pydantic import BaseModel, ConfigDict, Field, JsonValue
 from typing_extensions import TypedDict
 
-from core.metrics import Metrics
+from core.data.table import Kind, Label
+from core.metrics.summary import Metrics
 from core.notices import Notice
 from core.options import Multiclass
 from core.results import FitSummary, Inference
-from core.table import Kind, Label
 
 
 @dataclass(frozen=True)

@@ -8,7 +8,7 @@ from typing import TypeVar
 
 from app.errors import ApiError
 from app.services.child import Child
-from core.parts import cores
+from core.data.parts import cores
 
 R = TypeVar("R")
 

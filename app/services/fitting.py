@@ -6,10 +6,11 @@ import time
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from app.documents import packing
 from app.formats.payload import Payload
 from app.schemas.names import check_name
 from app.schemas.train import TrainOptions
-from app.services import child_main, packing
+from app.services import child_main
 from app.settings import Settings
 from app.store.packed import Packed
 from core.options import Limits

@@ -19,15 +19,15 @@ from app.formats.payload import Payload
 from app.schemas.evaluation import Evaluation
 from app.schemas.query import Query
 from app.services.cache import Served
-from core.encoding import Encoding
+from core.data.parts import cores
+from core.data.table import Table
 from core.model import Model, Prediction
 from core.options import Limits
-from core.parts import cores
-from core.table import Table
+from core.terms.encoding import Encoding
 
 if TYPE_CHECKING:
     from app.services.child import Child
-    from app.services.container import Services
+    from app.services.lifespan import Services
 
 # Each of these takes a few milliseconds at most.
 _INLINE_BYTES = 768 << 10
@@ -202,7 +202,7 @@ def _score_into(sink: IO[bytes], question: Question, served: Served, limits: Lim
 
 def _evaluate(served: Served, payload: Payload, query: Query, limits: Limits, card: bytes) -> bytes:
     from app.formats.training import read_labelled
-    from core.evaluate import evaluate
+    from core.metrics.evaluate import evaluate
 
     model = served.model
     target = orjson.loads(card)["options"].get("target")

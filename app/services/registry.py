@@ -4,11 +4,12 @@ import asyncio
 from contextlib import suppress
 from functools import partial
 
+from app.documents import packing
 from app.errors import ApiError
 from app.formats.payload import Payload
 from app.schemas.models import Identity
 from app.schemas.names import NameHistory, NameSummary, check_name
-from app.services import packing, reporting
+from app.services import reporting
 from app.services.cache import ModelCache, Served
 from app.services.children import Children
 from app.settings import Settings

@@ -14,8 +14,8 @@ from app.schemas.train import TrainOptions
 from app.sources import cuts, delimited, parquet
 from app.sources.partition import Partition, located
 from app.sources.root import File
+from core.data.parts import Parts
 from core.errors import DataError, quote, some
-from core.parts import Parts
 
 # Makes `Parts` of some small values, given the bytes of data that each stands for.
 Spread: TypeAlias = Callable[[Sequence[Any], Sequence[int]], Parts[Any]]

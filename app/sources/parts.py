@@ -19,7 +19,7 @@ from app.sources import tasks
 from app.sources.cluster import Cluster
 from app.sources.partition import PARTITION_BYTES
 from app.sources.tasks import Batch, Parcel
-from core.parts import Parts
+from core.data.parts import Parts
 
 T = TypeVar("T")
 R = TypeVar("R")

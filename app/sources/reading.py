@@ -14,15 +14,15 @@ from app.formats.cells import Cells, Raw, Role, distinct, typed
 from app.formats.sheets import Loaded, Sheet
 from app.formats.spelling import Seen, Spelling
 from app.formats.tables import assemble, roles_to_learn
-from app.schemas.habits import Habits
+from app.schemas.conventions import Habits
 from app.schemas.train import TrainOptions
 from app.sources import specimens
 from app.sources.partition import Partition, located
 from app.sources.specimens import Specimens
+from core.data.parts import Parts
+from core.data.table import Examples, Kind, Label, Numbers, Table, level_text
 from core.errors import DataError
 from core.options import Limits
-from core.parts import Parts
-from core.table import Examples, Kind, Label, Numbers, Table, level_text
 
 
 class _Survey(NamedTuple):

@@ -15,8 +15,8 @@ from app.formats.cells import Cells, Raw, Role, distinct, typed
 from app.formats.dates import moment
 from app.formats.numerals import LEADING_ZERO, numeral, point_is_decimal, unit
 from app.formats.spelling import Seen, Spelling, boolean, is_missing_label, is_missing_number
+from core.data.table import Kind, Label, Numbers, level_text
 from core.errors import DataError
-from core.table import Kind, Label, Numbers, level_text
 
 _KEPT = 20
 _ENOUGH_WORDS = 2_000

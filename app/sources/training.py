@@ -6,7 +6,7 @@ from importlib.util import find_spec
 
 from app.errors import ApiError
 from app.formats.sheets import check_size
-from app.schemas.habits import Habits
+from app.schemas.conventions import Habits
 from app.schemas.train import TrainOptions
 from app.settings import Settings
 from app.sources.layout import Spread, check_formats, lay_out
@@ -14,8 +14,8 @@ from app.sources.parquet import RowGroups
 from app.sources.partition import PARTITION_BYTES
 from app.sources.reading import read_examples
 from app.sources.root import File, find_files
+from core.data.parts import LocalParts
 from core.errors import DataError
-from core.parts import LocalParts
 from core.results import Progress, Watcher
 from core.train import Trained, train
 

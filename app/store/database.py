@@ -13,7 +13,7 @@ from sqlalchemy.exc import DBAPIError, IntegrityError
 
 from app.errors import ApiError
 from app.store import changes, engines, tables
-from app.store.bell import Bell
+from app.store.change_signal import Bell
 
 P = ParamSpec("P")
 R = TypeVar("R")

@@ -4,9 +4,9 @@ from dataclasses import dataclass
 
 from pydantic import TypeAdapter
 
+from core.data.table import Kind, Label
 from core.errors import quote, some
 from core.model import Model
-from core.table import Kind, Label
 
 
 @dataclass(frozen=True)

@@ -66,9 +66,9 @@ def variations(workload, trainer):
 
 
 def logitd(workload, dataset, setting):
+    from core.data.table import Categories, Examples, Table
     from core.fit import fit
     from core.options import Options
-    from core.table import Categories, Examples, Table
 
     table = Table.from_matrix(dataset.numbers)
     terms = ["intercept", *table.names]

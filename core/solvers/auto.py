@@ -7,11 +7,10 @@ renewed only when slow progress has cost as much as a new one would.
 from dataclasses import replace
 from math import inf
 
-from core import curvature
 from core.arrays import Floats
-from core.curvature import Curvature, Diagonal
-from core.objective import Objective, Point
-from core.solvers import proximal
+from core.objective.objective import Objective, Point
+from core.solvers import curvature, proximal
+from core.solvers.curvature import Curvature, Diagonal
 from core.solvers.descent import descend
 from core.solvers.quasi_newton import QuasiNewton
 from core.solvers.run import OnIteration, Run, Solution

@@ -1,7 +1,7 @@
 """The solvers by name."""
 
 from core.arrays import Floats
-from core.objective import Objective
+from core.objective.objective import Objective
 from core.options import Solver
 from core.solvers import auto, descent, gradient_descent, newton
 from core.solvers.conjugate_gradient import ConjugateGradient

@@ -3,8 +3,8 @@
 import numpy as np
 
 from core.arrays import Floats
-from core.curvature import Curvature
-from core.objective import Point
+from core.objective.objective import Point
+from core.solvers.curvature import Curvature
 
 
 class ConjugateGradient:

@@ -9,11 +9,11 @@ from typing import Protocol
 
 import numpy as np
 
-from core import curvature
 from core.arrays import Floats
-from core.convergence import NEGLIGIBLE, judge
-from core.curvature import Curvature, Factored
-from core.objective import Objective, Point
+from core.objective.objective import Objective, Point
+from core.solvers import curvature
+from core.solvers.convergence import NEGLIGIBLE, judge
+from core.solvers.curvature import Curvature, Factored
 from core.solvers.line_search import leap, search
 from core.solvers.run import Run, Solution
 

@@ -3,10 +3,10 @@
 from math import isfinite
 
 from core.arrays import Floats
-from core.convergence import judge
-from core.curvature import Curvature
 from core.errors import DataError
-from core.objective import Objective, Point
+from core.objective.objective import Objective, Point
+from core.solvers.convergence import judge
+from core.solvers.curvature import Curvature
 from core.solvers.run import Run, Solution
 
 

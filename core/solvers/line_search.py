@@ -5,8 +5,8 @@ from math import inf
 import numpy as np
 
 from core.arrays import Floats
-from core.convergence import TOLERANCE, by_newton_step
-from core.objective import Objective, Point
+from core.objective.objective import Objective, Point
+from core.solvers.convergence import TOLERANCE, by_newton_step
 
 # Costs closer than this, relatively, differ by rounding, and only slopes can rank them.
 ROUNDING = 1e-14

@@ -1,8 +1,8 @@
 """Newton's method, with a line search."""
 
 from core.arrays import Floats
-from core.convergence import by_newton_step
-from core.objective import Objective
+from core.objective.objective import Objective
+from core.solvers.convergence import by_newton_step
 from core.solvers.line_search import leap, search
 from core.solvers.run import Run, Solution
 

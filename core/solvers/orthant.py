@@ -5,10 +5,10 @@ from dataclasses import replace
 
 import numpy as np
 
-from core import curvature
 from core.arrays import Floats
-from core.convergence import judge, steepest
-from core.objective import Objective, Point
+from core.objective.objective import Objective, Point
+from core.solvers import curvature
+from core.solvers.convergence import judge, steepest
 from core.solvers.line_search import ROUNDING
 from core.solvers.quasi_newton import QuasiNewton
 from core.solvers.run import Run, Solution

@@ -5,10 +5,10 @@ from typing import NamedTuple
 import numpy as np
 
 from core.arrays import Floats, Integers, Mask
-from core.convergence import judge, steepest
-from core.curvature import back_substitute, cholesky
-from core.objective import Objective, Point
+from core.objective.objective import Objective, Point
 from core.solvers import orthant
+from core.solvers.convergence import judge, steepest
+from core.solvers.curvature import back_substitute, cholesky
 from core.solvers.line_search import ROUNDING
 from core.solvers.run import Run, Solution
 

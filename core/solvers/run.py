@@ -4,8 +4,15 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 
 from core.arrays import Floats
-from core.convergence import NEGLIGIBLE, TOLERANCE, Verdict, classifies_perfectly, judge, margin
-from core.objective import Objective, Point
+from core.objective.objective import Objective, Point
+from core.solvers.convergence import (
+    NEGLIGIBLE,
+    TOLERANCE,
+    Verdict,
+    classifies_perfectly,
+    judge,
+    margin,
+)
 
 OnIteration = Callable[[int, float], None]
 

@@ -4,9 +4,9 @@ import numpy as np
 import pandas as pd
 from scipy.special import logsumexp, softmax
 
+from core.data.table import Categories, Examples, Numbers, Table, categorise
 from core.fit import fit
 from core.options import Options
-from core.table import Categories, Examples, Numbers, Table, categorise
 
 SOLVERS = ["auto", "gd", "cg", "bfgs", "lbfgs", "newton"]
 

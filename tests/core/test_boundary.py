@@ -5,11 +5,11 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from core.boundary import CELLS, survey
-from core.encoding import Encoding, Levels
+from core.data.parts import LocalParts
+from core.data.table import Numbers, Table
 from core.model import Model
-from core.parts import LocalParts
-from core.table import Numbers, Table
+from core.stats.boundary import CELLS, survey
+from core.terms.encoding import Encoding, Levels
 
 
 def model_of(*kinds, classes=2, unused=()):

@@ -11,10 +11,10 @@ from scipy.special import logit
 from sklearn.linear_model import LogisticRegression
 from sklearn.preprocessing import PolynomialFeatures
 
+from core.data.parts import LocalParts
+from core.data.table import Examples
 from core.errors import DataError
 from core.options import Options
-from core.parts import LocalParts
-from core.table import Examples
 from core.train import train
 from tests.core.problems import (
     codes,

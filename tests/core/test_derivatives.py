@@ -5,15 +5,15 @@ import pytest
 from numpy.testing import assert_allclose
 from scipy.sparse import random_array
 
-from core.design import Codes, Design, Sparse
-from core.firth import FirthObjective
-from core.loss import Logistic, Softmax, loss_for
+from core.data.labels import label
+from core.data.parts import LocalParts
+from core.data.table import Examples
+from core.matrix.design import Codes, Design, Sparse
+from core.objective.firth import FirthObjective
+from core.objective.loss import Logistic, Softmax, loss_for
+from core.objective.problem import pose
 from core.options import Options
-from core.parts import LocalParts
-from core.prepare.columns import learn_columns
-from core.prepare.labels import label
-from core.prepare.problem import pose
-from core.table import Examples
+from core.terms.columns import learn_columns
 from tests.core.problems import mixed_frame, table
 
 

@@ -12,8 +12,8 @@ from scipy.special import log_softmax
 from sklearn import metrics as reference
 from sklearn.calibration import calibration_curve
 
-from core.metrics import Metrics, summarise
-from core.tally import merge, tally
+from core.metrics.summary import Metrics, summarise
+from core.metrics.tally import merge, tally
 
 
 def sample(rows, classes=2, seed=0, strength=1.5, decimals=None):

@@ -9,10 +9,10 @@ from sklearn.model_selection import GridSearchCV
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
-from core import folds
+from core.data import folds
+from core.data.table import Examples
 from core.errors import DataError
 from core.options import Options
-from core.table import Examples
 from core.train import train
 from tests.core.problems import (
     codes,

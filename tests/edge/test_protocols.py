@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 from numpy.testing import assert_allclose
 
 from app.formats.payload import Payload
-from app.protocols.inference import most_binary_texts
+from app.protocols.open_inference import most_binary_texts
 from app.schemas.protocols import InferResponse
 from tests.edge import models
 from tests.edge.models import error_of

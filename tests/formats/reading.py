@@ -12,10 +12,10 @@ from app.errors import ApiError
 from app.formats.payload import Payload
 from app.formats.scoring import read_scoring
 from app.formats.training import read_training
-from core.encoding import Encoding, Levels
+from core.data.table import Categories
 from core.errors import DataError
 from core.options import Limits
-from core.table import Categories
+from core.terms.encoding import Encoding, Levels
 
 MEDIA = {
     "json": "application/json",

@@ -11,8 +11,8 @@ from scipy.sparse import csr_array
 from app.formats.replies import csv_reply, json_reply
 from app.formats.scoring import read_scoring
 from app.schemas.predict import PredictResponse
+from core.data.table import Table
 from core.model import Model
-from core.table import Table
 from tests.formats.reading import LIMITS, encoding, pairs, payload, refusal
 
 COLUMNS = encoding({"a": "number", "=b": "number"})

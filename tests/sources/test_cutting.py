@@ -16,8 +16,8 @@ from app.settings import Settings
 from app.sources import training
 from app.sources.layout import lay_out
 from app.sources.root import find_files
+from core.data.parts import LocalParts
 from core.errors import DataError
-from core.parts import LocalParts
 from tests.sources.files import assert_same_fit, customers, from_source, from_upload
 
 OPTIONS = {"target": "left", "exclude": ["tier"]}

@@ -15,10 +15,10 @@ from app.schemas.train import TrainOptions
 from app.sources.layout import lay_out
 from app.sources.reading import read_examples
 from app.sources.root import find_files
+from core.data.parts import LocalParts
+from core.data.table import Numbers
 from core.errors import DataError
 from core.options import Limits
-from core.parts import LocalParts
-from core.table import Numbers
 from tests.sources.files import assert_same_fit, customers, from_source, from_upload, write_parts
 
 STYLES = {

@@ -1,0 +1,1 @@
+"""The stored model: packing it, and checking one that comes from outside."""

@@ -1,0 +1,187 @@
+"""Reading a document from outside. What passes here must be safe to score, show and report on."""
+
+import math
+from collections import Counter, defaultdict
+from dataclasses import replace
+
+import numpy as np
+from pydantic import ValidationError
+
+from app.documents.fit_checks import check_record, damaged, require
+from app.schemas.document import FORMAT_VERSION, EncodedFeature, PortableModel, describe
+from app.schemas.query import nearest
+from core.arrays import Floats
+from core.errors import DataError, quote, some
+from core.options import Limits
+from core.terms.encoding import Encoding
+
+_CATEGORY_KEYS = {"levels", "shares", "pooled", "missing_level", "exact"}
+# Scoring divides by the scale.
+_LEAST_SCALE = 1e-307
+
+
+def read_document(content: bytes, limits: Limits) -> PortableModel:
+    """The document, checked, and with whatever a hand-written one leaves out filled in."""
+    try:
+        document = PortableModel.model_validate_json(content)
+    except ValidationError as error:
+        raise _unreadable(error) from None
+    rows = _check_classes(document, limits)
+    _check_features(document)
+    encoding = document.encoding()
+    if rows * encoding.width > limits.max_terms:
+        message = (
+            f"the document describes over {limits.max_terms:,} coefficients; "
+            "check its `degree`, or raise LOGITD_MAX_TERMS"
+        )
+        raise DataError("too_many_terms", message)
+
+    document.features = [*describe(encoding)]
+    document.terms = document.terms or encoding.terms
+    require(document.terms[0] == "intercept", "terms", 'must start with "intercept"')
+    coefficients = _matrix("coefficients", document.coefficients, rows, document.terms)
+    if document.weights is None:
+        document.weights = _weights_for(coefficients, document.terms, encoding).tolist()
+    else:
+        weights = _matrix("weights", document.weights, rows, encoding.terms)
+        _check_agreement(weights, coefficients, document.terms, encoding)
+    check_record(document, encoding)
+    return document
+
+
+def _unreadable(error: ValidationError) -> DataError:
+    faults = error.errors(include_url=False, include_input=False, include_context=False)
+    if any(fault["loc"] == ("format_version",) for fault in faults):
+        message = (
+            f"this service reads documents whose `format_version` is {FORMAT_VERSION}; "
+            "import this one into the release of logitd that exported it, or a later one"
+        )
+        return DataError("unsupported_format_version", message)
+    fault = faults[0]
+    # A union adds the name of the alternative that it tried.
+    steps = [step for step in fault["loc"] if step not in ("EncodedFeature", "bool")]
+    place = "".join(f"[{s}]" if isinstance(s, int) else f".{s[:40]}" for s in steps).lstrip(".")
+    if fault["type"] == "extra_forbidden" and len(steps) == 1:
+        return damaged(
+            place, f"is not a known field ({nearest(place, PortableModel.model_fields)})"
+        )
+    if fault["type"] == "missing":
+        return damaged(place, "is missing")
+    return damaged(place or "the body", f"is not valid: {fault['msg']}")
+
+
+def _check_classes(document: PortableModel, limits: Limits) -> int:
+    """Returns the number of classifiers."""
+    classes = document.classes
+    require(len(classes) >= 2, "classes", "must hold at least two labels")
+    if len(classes) > limits.max_classes:
+        message = f"the document has over {limits.max_classes:,} classes; raise LOGITD_MAX_CLASSES"
+        raise DataError("too_many_classes", message)
+    require(len(set(classes)) == len(classes), "classes", "repeats a label")
+    types = {float if type(label) is int else type(label) for label in classes}
+    require(len(types) == 1, "classes", "must be all text, all numbers or all booleans")
+    sized = all(-(2**63) <= label < 2**64 for label in classes if isinstance(label, int))
+    require(sized, "classes", "holds a whole number of over 64 bits")
+    if len(classes) == 2:
+        return 1
+    # Libraries differ in their default, and the wrong one gives plausible, wrong probabilities.
+    reason = 'is missing: say "softmax" (as scikit-learn fits) or "ovr"'
+    require("multiclass" in document.model_fields_set, "multiclass", reason)
+    return len(classes)
+
+
+def _check_features(document: PortableModel) -> None:
+    columns = document.columns()
+    require(bool(columns), "features", "is empty")
+    name, count = Counter(column["name"] for column in columns).most_common(1)[0]
+    require(count == 1, "features", f"repeats the name {quote(name)}")
+    for index, column in enumerate(columns):
+        if column.get("type") == "category":
+            _check_category(column, f"features[{index}]")
+        elif not _CATEGORY_KEYS.isdisjoint(column):
+            raise damaged(f"features[{index}]", 'has levels, so its `type` must be "category"')
+        if column.get("scale", 1) < _LEAST_SCALE:
+            raise damaged(f"features[{index}].scale", "is too small to divide by")
+
+
+def _check_category(column: EncodedFeature, place: str) -> None:
+    if "levels" not in column:
+        require(not column.get("used", True), f"{place}.levels", "is missing")
+        return
+    levels = column["levels"]
+    require(len(set(levels)) == len(levels), f"{place}.levels", "repeats a level")
+    slots = len(levels) + column.get("pooled", False) + column.get("missing_level", False)
+    require(slots > 0 or not column.get("used", True), f"{place}.levels", "is empty")
+    if "shares" in column and slots:
+        shares = column["shares"]
+        sound = len(shares) == slots and math.isclose(sum(shares), 1, abs_tol=1e-3)
+        require(sound, f"{place}.shares", f"must be {slots:,} numbers that add up to 1")
+
+
+def _matrix(place: str, values: list[list[float]], rows: int, terms: list[str]) -> Floats:
+    require(
+        len(values) == rows and all(len(row) == len(terms) for row in values),
+        place,
+        f"must be {rows} list{'s' * (rows > 1)} of {len(terms):,} numbers, "
+        f"for the terms {some(terms, len(terms))}",
+    )
+    return np.array(values, dtype=np.float64)
+
+
+def _places(listed: list[str], encoding: Encoding, idle: list[bool]) -> list[int]:
+    """Where each listed term stands among all the terms. Those left out count as zero."""
+    if listed == encoding.terms:
+        return list(range(len(listed)))
+    candidates = defaultdict(list)
+    for place, term in enumerate(encoding.terms):
+        candidates[term].append(place)
+    # Two terms can be spelt alike: a column named "a=b", and level b of a.
+    queues = {}
+    for term, count in Counter(listed).items():
+        if count > len(candidates[term]):
+            known = some(encoding.terms, len(encoding.terms))
+            reason = "twice" if candidates[term] else f"but the features give {known}"
+            raise damaged("terms", f"lists {quote(term)} {reason}")
+        queues[term] = iter(sorted(sorted(candidates[term], key=idle.__getitem__)[:count]))
+    return [next(queues[term]) for term in listed]
+
+
+def _weights_for(coefficients: Floats, terms: list[str], encoding: Encoding) -> Floats:
+    reason = "is missing, although a feature has a `centre` or `scale`"
+    require(not _is_rescaled(encoding), "weights", reason)
+    weights = np.zeros((len(coefficients), encoding.width))
+    weights[:, _places(terms, encoding, [False] * encoding.width)] = coefficients
+    return weights
+
+
+@np.errstate(all="ignore")
+def _check_agreement(
+    weights: Floats, coefficients: Floats, terms: list[str], encoding: Encoding
+) -> None:
+    """The card shows the coefficients and the weights score, so they must be one model."""
+    idle = np.count_nonzero(weights, axis=0) == 0
+    places = _places(terms, encoding, idle.tolist())
+    require(np.delete(idle, places).all(), "terms", "leaves out a term that has a weight")
+    expected = _in_caller_units(weights, encoding)[:, places]
+    # A coefficient is a sum in which much may cancel; rounding goes by the size of its parts.
+    parts = _in_caller_units(abs(weights), replace(encoding, centre=-abs(encoding.centre)))
+    agree = (abs(coefficients - expected) <= 1e-9 * parts[:, places] + 1e-300).all(axis=0)
+    require(
+        agree.all(),
+        "coefficients",
+        f"disagrees with `weights` at {quote(terms[int(agree.argmin())])} (to import edited "
+        "coefficients, remove `weights`, and every feature's `centre` and `scale`)",
+    )
+
+
+def _in_caller_units(weights: Floats, encoding: Encoding) -> Floats:
+    if not _is_rescaled(encoding):
+        return weights
+    in_design_order = np.empty_like(weights)
+    in_design_order[:, encoding.order] = weights
+    return encoding.to_caller_units(in_design_order)[:, encoding.order]
+
+
+def _is_rescaled(encoding: Encoding) -> bool:
+    numeric = encoding.numeric
+    return bool(encoding.centre[numeric].any() or (encoding.scale[numeric] != 1).any())

@@ -1,0 +1,77 @@
+"""Between a model and the bytes that the store keeps of it."""
+
+from typing import TYPE_CHECKING
+
+from app.documents.importing import read_document
+from app.formats.payload import Payload
+from app.schemas.conventions import Habits
+from app.schemas.document import PortableModel, Scorer, describe
+from app.schemas.models import CardMetrics, SummaryBody
+from app.schemas.train import TrainOptions
+from app.store.packed import Packed
+from app.store.signatures import signature
+from core.model import Model
+from core.options import Limits
+
+if TYPE_CHECKING:
+    from core.train import Trained
+
+_MAX_TARGET_CHARACTERS = 200
+
+
+def pack_fit(trained: "Trained", options: TrainOptions, habits: Habits, positional: bool) -> Packed:
+    model = trained.model
+    document = PortableModel.model_construct(
+        classes=list(model.classes),
+        multiclass=model.multiclass,
+        threshold=model.threshold,
+        degree=model.encoding.degree,
+        positional=positional,
+        features=describe(model.encoding),
+        weights=model.weights.tolist(),
+        habits=habits,
+        terms=trained.terms,
+        coefficients=trained.coefficients.tolist(),
+        fit=trained.fit,
+        metrics=CardMetrics(training=trained.training, cross_validated=trained.cross_validated),
+        inference=trained.inference,
+        notices=trained.notices,
+        options=options.model_dump(mode="json", exclude={"name", "force"}),
+        boundary=trained.boundary,
+    )
+    return _pack(document, model)
+
+
+def pack_import(payload: Payload, limits: Limits) -> Packed:
+    content = payload.content
+    document = read_document(content if isinstance(content, bytes) else content.read(), limits)
+    return _pack(document, document.to_model())
+
+
+def unpack(document: bytes) -> Model:
+    return Scorer.model_validate_json(document).to_model()
+
+
+def _pack(document: PortableModel, model: Model) -> Packed:
+    return Packed(
+        document=document.model_dump_json().encode(),
+        card=document.card_body().model_dump_json().encode(),
+        summary=_summary(document).model_dump_json().encode(),
+        signature=signature(model, document.positional),
+        converged=document.fit is None or document.fit.converged,
+    )
+
+
+def _summary(document: PortableModel) -> SummaryBody:
+    fit, metrics, target = document.fit, document.metrics.training, document.options.get("target")
+    return SummaryBody(
+        class_count=len(document.classes),
+        feature_count=len(document.features),
+        term_count=len(document.terms),
+        target=target[:_MAX_TARGET_CHARACTERS] if isinstance(target, str) else None,
+        rows=fit.rows if fit else None,
+        converged=fit.converged if fit else None,
+        accuracy=metrics.accuracy if metrics else None,
+        log_loss=metrics.log_loss if metrics else None,
+        auc=metrics.auc if metrics else None,
+    )

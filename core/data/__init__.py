@@ -1,0 +1,1 @@
+"""Tables, labels and the statistics of their columns, in parts that may be anywhere."""

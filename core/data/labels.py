@@ -1,0 +1,284 @@
+"""Finding the classes, and giving every row its class and weight."""
+
+from collections import Counter
+from dataclasses import dataclass
+from functools import partial
+from typing import NamedTuple
+
+import numpy as np
+
+from core.arrays import Floats, Integers
+from core.data.levels import spelling_key, value_key
+from core.data.parts import Parts
+from core.data.table import (
+    Categories,
+    Examples,
+    Kind,
+    Label,
+    Numbers,
+    Table,
+    categorise,
+    level_text,
+)
+from core.errors import DataError, quote, some
+from core.notices import Notice, notice
+from core.options import Options
+
+
+class Piece(NamedTuple):
+    """Some rows, each with the index of its class and a positive weight (None: all 1)."""
+
+    table: Table
+    labels: Integers
+    weights: Floats | None
+
+    def take(self, rows: Integers | slice) -> "Piece":
+        weights = None if self.weights is None else self.weights[rows]
+        return Piece(self.table.take(rows), self.labels[rows], weights)
+
+
+@dataclass(frozen=True)
+class Labelled:
+    """Rows ready to learn from. `counts` is (pieces × classes) in rows; `weights` is by class.
+
+    `support` is each class's weight before any `class_weight`: how much evidence it has.
+    """
+
+    pieces: Parts[Piece]
+    names: tuple[str, ...]
+    kinds: tuple[Kind, ...]
+    sparse: bool
+    classes: tuple[Label, ...]
+    counts: Integers
+    weights: Floats
+    support: Floats
+    lightest: float
+    notices: list[Notice]
+
+    @property
+    def rows(self) -> int:
+        return int(self.counts.sum())
+
+    @property
+    def unbalance(self) -> Floats:
+        """By class, what turns a piece's weights back into those given, before `class_weight`."""
+        return self.support / self.weights
+
+
+class _Census(NamedTuple):
+    header: tuple[tuple[str, ...], tuple[Kind, ...], bool]
+    listed: bool
+    rows: int
+    levels: list[Label]
+    counts: list[int]
+    weights: list[float]
+    lightest: float
+
+
+def label(parts: Parts[Examples], options: Options, max_classes: int) -> Labelled:
+    resolved = parts.map(partial(resolve, options.target, options.weight))
+    censuses = resolved.reduce(partial(_count, max_classes), list.__add__)
+    rows: Counter[Label] = Counter()
+    for census in censuses:
+        rows.update(dict(zip(census.levels, census.counts, strict=True)))
+    rows = +rows
+    spelling, notices = _spellings(rows, options.target, merge=not censuses[0].listed)
+    classes = _order(set(spelling.values()), options.positive, censuses[0].listed)
+    _check(classes, rows.total(), max_classes)
+
+    place = {name: index for index, name in enumerate(classes)}
+    lookups = [[place.get(spelling.get(v, v), -1) for v in c.levels] for c in censuses]
+    counts = np.zeros((len(censuses), len(classes)), int)
+    support = np.zeros(len(classes))
+    for row, census, lookup in zip(counts, censuses, lookups, strict=True):
+        for index, count, weight in zip(lookup, census.counts, census.weights, strict=True):
+            row[index] += count
+            support[index] += weight
+    if not 1e-100 < support.sum() < 1e100 or support.min() < 1e-15 * support.sum():
+        raise DataError("bad_weight", "the weights are too extreme to add up; rescale them")
+    balance = support.mean() / support if options.class_weight else None
+    if dropped := sum(census.rows for census in censuses) - rows.total():
+        subject = "1 row was" if dropped == 1 else f"{dropped:,} rows were"
+        message = f"{subject} left out for having no label, or a weight of 0."
+        notices.append(notice("dropped_rows", message, [options.target] if options.target else []))
+    lightest = min(census.lightest for census in censuses)
+    return Labelled(
+        resolved.map_with(partial(to_piece, balance), lookups),
+        *censuses[0].header,
+        classes,
+        counts,
+        support if balance is None else support * balance,
+        support,
+        lightest if balance is None else lightest * balance.min(),
+        notices,
+    )
+
+
+class Resolved(NamedTuple):
+    table: Table
+    labels: Categories
+    weights: Floats | None
+    listed: bool
+
+
+def resolve(target: str | None, weight: str | None, examples: Examples) -> Resolved:
+    """The labels and weights, wherever they were given; the table then binds by name."""
+    table = examples.table
+    if not table.named:
+        table = Table(table.names, table.kinds, table.numbers, table.categories)
+    labels, weights = examples.labels, examples.weights
+    if (labels is None) == (target is None):
+        raise DataError(
+            "no_labels" if labels is None else "bad_option",
+            "give either `labels`, or `target` to name the column that holds them; "
+            f"the columns are {some(table.names, len(table.names), 20)}",
+        )
+    if labels is None:
+        column = _column(table, "target", target)
+        if isinstance(column, Numbers) and np.isinf(column.values).any():
+            raise DataError("bad_label", f"the target {quote(target)} has an infinite value")
+        labels = categorise(column)
+    if weight is not None:
+        column = _column(table, "weight", weight)
+        if isinstance(column, Categories):
+            raise DataError("bad_weight", f"the weight column {quote(weight)} must hold numbers")
+        weights = np.ascontiguousarray(column.values)
+    for name, values in (("labels", labels.codes), ("weights", weights)):
+        if values is not None and len(values) != table.rows:
+            raise DataError(
+                "length_mismatch",
+                f"there are {len(values):,} {name} for {table.rows:,} rows; give one for each row",
+            )
+    if weights is not None and not (sound := (weights >= 0) & (weights < 1e100)).all():
+        raise DataError(
+            "bad_weight",
+            f"row {sound.argmin() + 1} has the weight {weights[sound.argmin()]}; "
+            "every weight must be a number from 0 to 1e100",
+        )
+    return Resolved(table, labels, weights, examples.labels is not None)
+
+
+def to_piece(balance: Floats | None, resolved: Resolved, lookup: list[int]) -> Piece:
+    """`lookup` gives each level's class, or -1 for a level that is no label."""
+    labels = np.array([*lookup, -1], np.int32).take(resolved.labels.codes)
+    piece = Piece(resolved.table, labels, resolved.weights)
+    kept = labels >= 0 if piece.weights is None else (labels >= 0) & (piece.weights > 0)
+    if not kept.all():
+        piece = piece.take(np.flatnonzero(kept))
+    if balance is None:
+        return piece
+    weights = balance[piece.labels]
+    return piece._replace(weights=weights if piece.weights is None else weights * piece.weights)
+
+
+def find_class(value: Label, classes: tuple[Label, ...]) -> int | None:
+    """Which class a value names, even if a query string or a file has lost its type or case."""
+    texts = [level_text(name) for name in classes]
+    for key in (str, lambda text: value_key(spelling_key(text))):
+        keys = [key(text) for text in texts]
+        if keys.count(wanted := key(level_text(value))) == 1:
+            return keys.index(wanted)
+    return classes.index(value) if value in classes else None
+
+
+def _column(table: Table, option: str, name: str | None) -> Numbers | Categories:
+    if name not in table.names:
+        raise unknown_column(option, str(name), table.names)
+    return table.column(table.names.index(name))
+
+
+def unknown_column(option: str, name: str, names: tuple[str, ...]) -> DataError:
+    from difflib import get_close_matches
+
+    keys = {spelling_key(known)[:100]: known for known in names[:5000]}
+    near = get_close_matches(spelling_key(name)[:100], keys, 1)
+    hint = f"the columns are {some(names, len(names), 20)}"
+    if near:
+        hint = f"did you mean {quote(keys[near[0]])}?"
+    return DataError("unknown_column", f"{option} names {quote(name)}, which is no column; {hint}")
+
+
+def _count(max_classes: int, resolved: Resolved) -> list[_Census]:
+    table, (codes, levels), weights, listed = resolved
+    if len(levels) > 20 * max_classes:
+        _check(tuple(levels), len(codes), max_classes)
+    shifted = codes + np.intp(1)
+    counts = np.bincount(
+        shifted if weights is None else shifted[weights > 0], None, len(levels) + 1
+    )
+    totals = counts if weights is None else np.bincount(shifted, weights, len(levels) + 1)
+    lightest = 1.0 if weights is None else float(weights.min(where=weights > 0, initial=np.inf))
+    header = (table.names, table.kinds, table.sparse)
+    tallies = (counts[1:].tolist(), totals[1:].tolist())
+    return [_Census(header, listed, table.rows, list(levels), *tallies, lightest)]
+
+
+def _spellings(
+    rows: Counter[Label], target: str | None, *, merge: bool
+) -> tuple[dict[Label, Label], list[Notice]]:
+    """Each label as given, and the class that it means."""
+    if not merge or not any(isinstance(value, str) for value in rows):
+        return {value: value for value in rows}, []
+    names = commonest_spellings({str(value): count for value, count in rows.items()})
+    spelling: dict[Label, Label] = {text: name for text, name in names.items() if name}
+    if len(set(spelling.values())) == len(spelling):
+        return spelling, []
+    message = f"Labels in {quote(target)} that differ only in case or outer spaces were merged."
+    return spelling, [notice("merged_levels", message, [str(target)])]
+
+
+def commonest_spellings(rows: dict[str, int]) -> dict[str, str]:
+    """For each text, the commonest among those that differ from it in case or outer spaces."""
+    trimmed: Counter[str] = Counter()
+    for text, count in rows.items():
+        trimmed[text.strip()] += count
+    best: dict[str, str] = {}
+    for text, count in trimmed.items():
+        rival = best.setdefault(key := spelling_key(text), text)
+        if (-count, text) < (-trimmed[rival], rival):
+            best[key] = text
+    return {text: best[spelling_key(text)] for text in rows}
+
+
+def _order(found: set[Label], positive: Label | None, listed: bool) -> tuple[Label, ...]:
+    def key(value: Label) -> tuple[float, str]:
+        if not isinstance(value, str):
+            return value, ""
+        return np.inf, value if listed else value.casefold()
+
+    classes = tuple(sorted(found, key=key))
+    if positive is None or len(classes) < 2:
+        return classes
+    index = find_class(positive, classes)
+    if index is None or len(classes) > 2:
+        raise DataError(
+            "bad_option",
+            f"positive is {quote(positive)}, but it must be one of exactly two classes; "
+            f"the labels are {some(classes, len(classes))}",
+        )
+    return classes[1 - index], classes[index]
+
+
+def _check(classes: tuple[Label, ...], rows: int, max_classes: int) -> None:
+    count = len(classes)
+    if count == 0:
+        raise DataError("no_rows", "there are no labelled rows to learn from")
+    if count == 1:
+        raise DataError(
+            "one_class",
+            f"every label is {quote(classes[0])}: one class only, and a model needs at least two",
+        )
+    fractional = any(isinstance(value, float) and not value.is_integer() for value in classes)
+    crowded = count > rows / 2
+    if (fractional and count > 2 and (count > 10 or crowded)) or (count > 10 and crowded):
+        raise DataError(
+            "continuous_label",
+            f"the label has {count:,} distinct values in {rows:,} rows, so it looks continuous or "
+            "like an ID; logistic regression needs classes, so choose another target or bin it",
+        )
+    if count > max_classes:
+        raise DataError(
+            "too_many_classes",
+            f"the label has {count:,} distinct values, over the limit of {max_classes:,} classes "
+            "(LOGITD_MAX_CLASSES); if it is continuous, bin it",
+        )

@@ -1,0 +1,71 @@
+"""The levels of a category, and how a cell finds its own."""
+
+import re
+import unicodedata
+from dataclasses import dataclass
+from functools import cached_property
+
+from core.data.table import Label, level_text
+
+UNSEEN = -1
+BLANK = -2
+
+_PLAIN_NUMBER = re.compile(r"-?(0|[1-9]\d*)\.\d+")
+
+
+@dataclass(frozen=True)
+class Levels:
+    """A category's slots: the named levels, then one for pooled rare levels, then one for blanks.
+
+    `shares` is each slot's weighted part of the training rows. `exact` tells apart spellings
+    that differ only in case or outer spaces.
+    """
+
+    names: tuple[str, ...]
+    shares: tuple[float, ...]
+    pooled: bool = False
+    missing: bool = False
+    exact: bool = False
+
+    @property
+    def slots(self) -> int:
+        return len(self.names) + self.pooled + self.missing
+
+    def terms(self, column: str) -> list[str]:
+        terms = [f"{column}={name}" for name in self.names]
+        return terms + [f"{column} is rare"] * self.pooled + [f"{column} is missing"] * self.missing
+
+    def find(self, value: Label) -> int:
+        """The slot of a named level, else `UNSEEN` or `BLANK`."""
+        text = level_text(value)
+        if (slot := self._by_name.get(text)) is not None:
+            return slot
+        if not text.strip():
+            return BLANK
+        if not self.exact and (slot := self._by_spelling.get(spelling_key(text))) is not None:
+            return slot
+        return self._by_value.get(value_key(text), UNSEEN)
+
+    @cached_property
+    def _by_name(self) -> dict[str, int]:
+        return {name: slot for slot, name in enumerate(self.names)}
+
+    @cached_property
+    def _by_spelling(self) -> dict[str, int]:
+        return {spelling_key(name): slot for slot, name in enumerate(self.names)}
+
+    @cached_property
+    def _by_value(self) -> dict[str, int]:
+        return {value_key(name): slot for slot, name in enumerate(self.names)}
+
+
+def spelling_key(text: str) -> str:
+    """What spellings share when they differ only in case, outer spaces or Unicode composition."""
+    return unicodedata.normalize("NFC", text.strip().casefold())
+
+
+def value_key(text: str) -> str:
+    """What the spellings of one JSON value share: 3.0 and 3, or True and true."""
+    if _PLAIN_NUMBER.fullmatch(text):
+        return text.rstrip("0").removesuffix(".")
+    return text.lower() if text in ("True", "TRUE", "False", "FALSE") else text

@@ -1,0 +1,129 @@
+"""Named, typed columns: what every input format decodes to."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from functools import lru_cache
+from typing import Literal, NamedTuple
+
+import numpy as np
+
+from core.arrays import Csr, Floats, Integers
+from core.data.views import sparse_rows
+from core.options import Label as Label
+
+Kind = Literal["number", "boolean", "date", "category"]
+
+MISSING = -1
+
+
+class Categories(NamedTuple):
+    """A column as codes into its distinct values; `MISSING` marks an empty cell.
+
+    Levels are spelt as they came, in any order: merging and sorting them is the encoder's job.
+    A feature's levels are all `str` (see `level_text`); only labels keep other types.
+    """
+
+    codes: Integers
+    levels: Sequence[Label]
+
+
+class Numbers(NamedTuple):
+    """A numeric column. NaN is missing; booleans are 0 and 1; dates are days since 1970, UTC."""
+
+    values: Floats
+    kind: Kind = "number"
+
+
+@dataclass(slots=True)
+class Table:
+    """Columns `names` of types `kinds`.
+
+    The numeric ones stand in order in `numbers` (rows × columns, either memory order, or sparse),
+    so that a matrix becomes a table without a copy; the rest stand in order in `categories`.
+    Columns that came without names (`named` is false) are x1, x2, … and bind by position.
+    """
+
+    names: tuple[str, ...]
+    kinds: tuple[Kind, ...]
+    numbers: Floats | Csr
+    categories: Sequence[Categories] = ()
+    named: bool = True
+
+    @classmethod
+    def from_matrix(cls, matrix: Floats | Csr) -> "Table":
+        names, kinds = _unnamed(matrix.shape[1])
+        return cls(names, kinds, matrix, (), named=False)
+
+    @classmethod
+    def from_columns(
+        cls, columns: Mapping[str, Numbers | Categories], rows: int, *, named: bool = True
+    ) -> "Table":
+        kinds = tuple(c.kind if isinstance(c, Numbers) else "category" for c in columns.values())
+        numeric = [c.values for c in columns.values() if isinstance(c, Numbers)]
+        numbers = np.array(numeric, dtype=np.float64).reshape(len(numeric), rows).T
+        categories = [c for c in columns.values() if isinstance(c, Categories)]
+        return cls(tuple(columns), kinds, numbers, categories, named)
+
+    @property
+    def rows(self) -> int:
+        return int(self.numbers.shape[0])
+
+    @property
+    def sparse(self) -> bool:
+        return not isinstance(self.numbers, np.ndarray)
+
+    def column(self, position: int) -> Numbers | Categories:
+        earlier = self.kinds[:position].count("category")
+        if self.kinds[position] == "category":
+            return self.categories[earlier]
+        index = position - earlier
+        if self.sparse:
+            return Numbers(self.numbers[:, [index]].toarray().ravel())  # type: ignore[union-attr]
+        return Numbers(self.numbers[:, index], self.kinds[position])
+
+    def take(self, rows: Integers | slice) -> "Table":
+        categories = [Categories(c.codes[rows], c.levels) for c in self.categories]
+        if self.sparse and isinstance(rows, slice):
+            numbers = sparse_rows(self.numbers, rows)
+        else:
+            numbers = self.numbers[rows]
+        return Table(self.names, self.kinds, numbers, categories, self.named)
+
+
+@dataclass(frozen=True)
+class Examples:
+    """Rows to learn from. Labels and weights come beside the table, or in named columns of it."""
+
+    table: Table
+    labels: Categories | None = None
+    weights: Floats | None = None
+
+
+def level_text(value: Label) -> str:
+    """A value as the name of a category, so that 3 and 3.0 are one level."""
+    if isinstance(value, bool):
+        return "true" if value else "false"
+    if isinstance(value, float) and value.is_integer():
+        return str(int(value))
+    return str(value)
+
+
+def categorise(column: Numbers | Categories) -> Categories:
+    """A column as categories; whole numbers become `int` levels, and booleans `bool`."""
+    if isinstance(column, Categories):
+        return column
+    values = np.ascontiguousarray(column.values)
+    distinct = np.unique(values)
+    codes = np.searchsorted(distinct, values)
+    if len(distinct) and np.isnan(distinct[-1]):
+        distinct = distinct[:-1]
+        codes[codes == len(distinct)] = MISSING
+    if column.kind == "boolean":
+        return Categories(codes, distinct.astype(bool).tolist())
+    return Categories(codes, [int(v) if v.is_integer() else v for v in distinct.tolist()])
+
+
+@lru_cache(maxsize=16)
+def _unnamed(width: int) -> tuple[tuple[str, ...], tuple[Kind, ...]]:
+    kind: Kind = "number"
+    return tuple(f"x{number}" for number in range(1, width + 1)), (kind,) * width

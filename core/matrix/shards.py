@@ -1,0 +1,137 @@
+"""Cutting rows into pieces for threads, and encoding pieces as cache-sized blocks."""
+
+from functools import partial
+from operator import add
+
+import numpy as np
+
+from core.arrays import Floats
+from core.data.labels import Labelled, Piece
+from core.data.parts import LocalParts, Parts
+from core.data.table import Categories, Examples
+from core.errors import DataError
+from core.objective import kernels
+from core.objective.cost_model import MAX_DENSE_TERMS, Shape
+from core.objective.kernels import Block, Shard
+from core.objective.loss import Loss
+from core.objective.objective import Sample
+from core.terms.encoding import Encoding
+
+_CELLS_WORTH_A_THREAD = 400_000
+_CELLS_A_PIECE = 8_000_000
+# Rows are encoded in slabs large enough for huge pages, which are far quicker to allocate.
+_SLAB_CELLS = 1 << 23
+_BLOCK_CELLS = 1 << 19
+_ALL = slice(None)
+
+# A sample has the most rows that any of these three asks for, up to a quarter of the data.
+_SAMPLE_SHARE, _SAMPLE_ROWS, _SAMPLE_ROWS_A_TERM = 1 / 64, 15_000, 40
+# One with fewer rows than either of these would not repay its cost.
+_LEAST_ROWS, _LEAST_ROWS_A_TERM = 4_000, 20
+
+
+def split(examples: Examples) -> Parts[Examples]:
+    """The pieces depend on the data alone, so that the sums are the same on every machine."""
+    table, labels, weights = examples.table, examples.labels, examples.weights
+    cells = table.numbers.size + table.rows * (4 * len(table.categories) + 10)
+    lengths = {table.rows, *(len(v) for v in (labels and labels.codes, weights) if v is not None)}
+    if cells < _CELLS_WORTH_A_THREAD or len(lengths) > 1:
+        return LocalParts([examples])
+    count = min(2 * -(-cells // (2 * _CELLS_A_PIECE)), 32)
+    runs = _runs(table.rows, -(-table.rows // count))
+    return LocalParts(
+        [
+            Examples(
+                table.take(run),
+                labels and Categories(labels.codes[run], labels.levels),
+                None if weights is None else weights[run],
+            )
+            for run in runs
+        ]
+    )
+
+
+def shape_of(data: Labelled, encoding: Encoding) -> Shape:
+    if data.sparse and encoding.keeps_sparse:
+        entries = data.pieces.reduce(_entries, int.__add__)
+        return Shape(data.rows, encoding.width, 0, entries / data.rows, sparse=True)
+    return Shape(data.rows, encoding.width, encoding.first_slot, len(encoding.categorical), False)
+
+
+@np.errstate(over="ignore", invalid="ignore")
+def encode(encoding: Encoding, loss: Loss, shape: Shape, piece: Piece) -> Shard:
+    # A block should fit the cache, yet be tall enough to repay its results, which are as wide
+    # as the design.
+    cells = shape.dense + 3 * loss.outputs + 4
+    least = 50 * shape.width if shape.stored else 128
+    if shape.sparse and shape.width > MAX_DENSE_TERMS:
+        cells, least = cells + int(shape.stored), int(8 * shape.width / max(shape.stored, 1))
+    tallest = max(_BLOCK_CELLS // cells, least)
+    shard = []
+    for slab in _runs(len(piece.labels), max(_SLAB_CELLS // cells, tallest)):
+        table, labels, weights = piece if slab is _ALL else piece.take(slab)
+        design = encoding.encode(table, training=True).design
+        if encoding.degree > 1 and not np.abs(design.dense).max(initial=0) < 1e140:
+            raise DataError(
+                "not_finite", "the columns' products overflow; lower degree, or set standardize"
+            )
+        shard += [
+            Block(
+                design if run is _ALL else design.take(run),
+                labels[run],
+                loss.targets(labels[run]),
+                None if weights is None else weights[run],
+            )
+            for run in _runs(len(labels), tallest)
+        ]
+    return shard
+
+
+def _runs(rows: int, most: int) -> list[slice]:
+    count = -(-rows // most)
+    if count == 1:
+        return [_ALL]
+    return [slice(rows * index // count, rows * (index + 1) // count) for index in range(count)]
+
+
+def draw_sample(data: Labelled, encoding: Encoding, loss: Loss, shape: Shape) -> Sample | None:
+    """A share of the rows, with rare classes kept whole; None if the data is too small to gain."""
+    size = max(_SAMPLE_SHARE * shape.rows, _SAMPLE_ROWS_A_TERM * shape.width, _SAMPLE_ROWS)
+    size = min(size, shape.rows / 4)
+    if size < max(_LEAST_ROWS_A_TERM * shape.width, _LEAST_ROWS):
+        return None
+    counts = data.counts.sum(axis=0)
+    rates = np.clip(size / (2 * len(counts) * counts), size / shape.rows, 1)
+    draw = partial(_draw, encoding, loss, shape, rates)
+    shards = data.pieces.map_with(draw, range(len(data.counts)))
+    sums, squares = shards.reduce(partial(kernels.moments, shape.width), add)
+    variances = squares / sums[0] - np.square(sums / sums[0])
+    if not _is_fair(variances, encoding):
+        return None
+    return Sample(shards, int(rates @ counts), float(1 / rates.min()), variances)
+
+
+def _is_fair(variances: Floats, encoding: Encoding) -> bool:
+    """Whether each column varies in the sample about as it does in the data.
+
+    Rare levels and long tails make it false, and then a sample would mislead the solver.
+    """
+    numeric = encoding.numeric
+    shares = np.array([share for c in encoding.categorical for share in encoding.levels[c].shares])
+    deviations = encoding.deviation[numeric] / encoding.scale[numeric]
+    expected = np.concatenate([np.square(deviations), shares * (1 - shares)])
+    found = np.concatenate([variances[1 : len(numeric) + 1], variances[encoding.first_slot :]])
+    return bool(((found >= expected / 3) & (found <= 3 * expected + 1e-30)).all())
+
+
+def _draw(
+    encoding: Encoding, loss: Loss, shape: Shape, rates: Floats, piece: Piece, seed: int
+) -> Shard:
+    chance = np.random.default_rng(seed).random(len(piece.labels), np.float32)
+    table, labels, weights = piece.take(np.flatnonzero(chance < rates.take(piece.labels)))
+    weights = (1 if weights is None else weights) / rates[labels]
+    return encode(encoding, loss, shape, Piece(table, labels, weights))
+
+
+def _entries(piece: Piece) -> int:
+    return int(piece.table.numbers.size)

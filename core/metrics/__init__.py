@@ -1,0 +1,1 @@
+"""How well a model's probabilities match the labels."""

@@ -1,0 +1,67 @@
+"""A model's metrics on labelled rows."""
+
+from dataclasses import replace
+
+from core.data.labels import Piece, find_class, resolve, to_piece
+from core.data.table import Examples, Label
+from core.errors import DataError, quote, some
+from core.metrics import summary
+from core.metrics.summary import Metrics
+from core.metrics.tally import Tally, tally
+from core.model import Model
+from core.notices import Notice, notice
+
+
+def evaluate(
+    model: Model,
+    examples: Examples,
+    *,
+    target: str | None = None,
+    weight: str | None = None,
+    threshold: float | None = None,
+) -> tuple[Metrics, list[Notice]]:
+    resolved = resolve(target, weight, examples)
+    if not examples.table.named:
+        names = _by_position(model, examples.table.names, {target, weight})
+        resolved = resolved._replace(table=replace(resolved.table, names=names))
+    piece = to_piece(None, resolved, [_class_of(v, model) for v in resolved.labels.levels])
+    if not len(piece.labels):
+        raise DataError("no_rows", "there are no labelled rows to evaluate")
+    cut = model.threshold if threshold is None else threshold
+    sums, notices = score(model, piece, cut, exact=True)
+    if dropped := examples.table.rows - len(piece.labels):
+        message = f"Left out for having no label, or a weight of 0: {dropped:,} of the rows."
+        notices.append(notice("dropped_rows", message, [target] if target else []))
+    return summary.summarise(sums, model.classes), notices
+
+
+def score(
+    model: Model, piece: Piece, threshold: float, *, exact: bool
+) -> tuple[Tally, list[Notice]]:
+    scores, surprises = model.scores(piece.table)
+    log_probabilities = model.loss.log_probabilities(scores)
+    sums = tally(log_probabilities, piece.labels, piece.weights, threshold, exact=exact)
+    return sums, surprises.notices() if surprises else []
+
+
+def _by_position(model: Model, given: tuple[str, ...], labels: set[str | None]) -> tuple[str, ...]:
+    """Unnamed columns are the model's, in order, once the target and weight are set aside."""
+    count, wanted = sum(name not in labels for name in given), model.encoding.names
+    if count != len(wanted):
+        raise DataError(
+            "wrong_feature_count", f"each row has {count} features; the model takes {len(wanted)}"
+        )
+    names = iter(wanted)
+    return tuple("\0" + name if name in labels else next(names) for name in given)
+
+
+def _class_of(value: Label, model: Model) -> int:
+    if (index := find_class(value, model.classes)) is not None:
+        return index
+    if isinstance(value, str) and not value.strip():
+        return -1
+    raise DataError(
+        "unknown_label",
+        f"the label {quote(value)} is not one of the model's classes, "
+        f"{some(model.classes, len(model.classes))}",
+    )

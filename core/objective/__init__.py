@@ -1,0 +1,1 @@
+"""The cost that solvers minimise, and its derivatives, as sums over rows."""

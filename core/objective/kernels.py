@@ -1,0 +1,168 @@
+"""Sums over the rows of one shard, taken a cache-sized block at a time.
+
+These are the only functions that touch the training matrix while a solver runs.
+"""
+
+from collections.abc import Iterator, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from core.arrays import Floats, Integers
+from core.matrix.design import Design
+from core.objective.loss import Loss, Softmax
+
+
+class Block(NamedTuple):
+    """`weights` is None for all 1, (rows,), or (classifiers × rows) for several folds at once."""
+
+    design: Design
+    labels: Integers
+    targets: NDArray[Any]
+    weights: Floats | None
+
+    def weigh(self, values: Floats) -> Floats:
+        if self.weights is not None:
+            values *= self.weights
+        return values
+
+
+Shard = Sequence[Block]
+
+# A trial step may overflow. The line search sees a cost that is not finite, and steps back.
+_quietly = np.errstate(over="ignore", invalid="ignore")
+
+
+def add(a: tuple[Any, ...], b: tuple[Any, ...]) -> tuple[Any, ...]:
+    return tuple(x + y for x, y in zip(a, b, strict=True))
+
+
+@_quietly
+def cost(loss: Loss, theta: Floats, shard: Shard) -> float:
+    losses = (b.weigh(loss.losses(b.design.times(theta), b.targets)[0]).sum() for b in shard)
+    return float(sum(losses))
+
+
+@_quietly
+def log_loss(loss: Loss, theta: Floats, shard: Shard) -> float:
+    """Of the probabilities that a model reports, which one-vs-all has normalised."""
+    if loss.coupled or loss.outputs == 1:
+        return cost(loss, theta, shard)
+    total = 0.0
+    for block in shard:
+        logs = loss.log_probabilities(block.design.times(theta))
+        total -= float(block.weigh(logs[block.labels, np.arange(len(block.labels))]).sum())
+    return total
+
+
+@_quietly
+def cost_and_gradient(loss: Loss, theta: Floats, shard: Shard) -> tuple[float, Floats]:
+    total, gradient = 0.0, np.zeros(theta.shape)
+    for block in shard:
+        losses, slopes = loss.losses(block.design.times(theta), block.targets)
+        total += float(np.add.reduce(block.weigh(losses), axis=None))
+        gradient += block.design.transposed_times(block.weigh(slopes))
+    return total, gradient
+
+
+@_quietly
+def hessian_times(loss: Loss, theta: Floats, vector: Floats, shard: Shard) -> Floats:
+    product = np.zeros(theta.shape)
+    for block in shard:
+        bent = loss.bend(block.design.times(theta), block.design.times(vector))
+        product += block.design.transposed_times(block.weigh(bent))
+    return product
+
+
+@_quietly
+def hessian_edges(loss: Loss, theta: Floats, shard: Shard) -> Floats:
+    """Each classifier's Hessian's first row, and its diagonal."""
+    edges = np.zeros((2, *theta.shape))
+    for block in shard:
+        curvatures = block.weigh(loss.curvatures(block.design.times(theta)))
+        edges[0] += block.design.transposed_times(curvatures)
+        edges[1] += block.design.squares(curvatures)
+    return edges
+
+
+@_quietly
+def hessians(
+    loss: Loss, theta: Floats, columns: Integers | None, rough: bool, joint: bool, shard: Shard
+) -> Floats:
+    """Each classifier's Hessian over `columns`; if `joint`, then the mixed ones, k < l, negated."""
+    outputs, width = len(theta), theta.shape[1] if columns is None else len(columns)
+    grams = np.zeros((outputs * (outputs + 1) // 2 if joint else outputs, width, width))
+    for run in _tall_runs(shard, width):
+        scores = _side_by_side([block.design.times(theta) for block in run])
+        block = _joined(run, columns, np.float32 if rough else np.float64)
+        design = block.design
+        design.add_grams(block.weigh(loss.curvatures(scores)), grams[:outputs], rough=rough)
+        if joint and isinstance(loss, Softmax):
+            start = outputs
+            for mixed in loss.couplings(scores):
+                design.add_grams(block.weigh(mixed), grams[start : start + len(mixed)])
+                start += len(mixed)
+    return grams
+
+
+@_quietly
+def reach(loss: Loss, theta: Floats, step: Floats, shard: Shard) -> float:
+    """The furthest that a step moves any row's log-odds."""
+    moves = (loss.reach(b.design.times(theta), b.design.times(step)).max() for b in shard)
+    return float(max(moves, default=0.0))
+
+
+@_quietly
+def moments(width: int, shard: Shard) -> Floats:
+    """The weighted sums of the design's columns, and of their squares."""
+    sums = np.zeros((2, width))
+    for block in shard:
+        weights = block.weigh(np.ones((1, len(block.labels))))
+        sums += block.design.transposed_times(weights)[0], block.design.squares(weights)[0]
+    return sums
+
+
+@_quietly
+def gram(width: int, tamed: bool, shard: Shard) -> Floats:
+    """XᵀX with no weights, so that counts add up exactly.
+
+    If `tamed`, rows with wild values are scaled down, which leaves the rank as it is but stops
+    them from drowning the others.
+    """
+    total = np.zeros((1, width, width))
+    for block in (_joined(run, None, np.float64) for run in _tall_runs(shard, width)):
+        dense, weights = block.design.dense, np.ones((1, len(block.labels)))
+        if tamed and dense.size:
+            some = dense[:: len(dense) // 256 + 1]
+            middle = np.median(some, axis=0)
+            spread = np.median(np.abs(some - middle), axis=0)
+            wildness = np.abs(dense - middle) / np.where(spread > 0, 100 * spread, np.inf)
+            weights /= np.square(wildness.max(axis=1).clip(1, 1e100))
+        block.design.add_grams(weights, total)
+    return total[0]  # type: ignore[no-any-return]
+
+
+def _tall_runs(shard: Shard, width: int) -> Iterator[Shard]:
+    """Dense blocks in runs tall enough to repay a result of width² cells."""
+    if not shard:
+        return
+    step = -(-4 * width // len(shard[0].labels)) if shard[0].design.rest is None else 1
+    yield from (shard[start : start + step] for start in range(0, len(shard), step))
+
+
+def _joined(run: Shard, columns: Integers | None, precision: type[np.floating]) -> Block:
+    """One block for Gram matrices, which need no targets."""
+    designs = [block.design if columns is None else block.design.select(columns) for block in run]
+    if len(run) == 1:
+        return run[0]._replace(design=designs[0])
+    weights = [block.weights for block in run if block.weights is not None]
+    return run[0]._replace(
+        design=Design(np.concatenate([design.dense for design in designs], dtype=precision)),
+        labels=np.concatenate([block.labels for block in run]),
+        weights=_side_by_side(weights) if weights else None,
+    )
+
+
+def _side_by_side(arrays: list[Floats]) -> Floats:
+    return arrays[0] if len(arrays) == 1 else np.concatenate(arrays, axis=-1)

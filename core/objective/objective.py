@@ -1,0 +1,166 @@
+"""J and its derivatives, as sums over shards. Solvers see this and never the data.
+
+    J(θ) = (1/m) Σ wᵢ loss(θᵀxᵢ, yᵢ) + ½ Σ l2ⱼ θⱼ² + Σ l1ⱼ |θⱼ|
+
+θ is (classifiers × terms), with the intercept first. The penalty vectors already hold the 1/m
+and each column's unit.
+"""
+
+from dataclasses import dataclass, replace
+from functools import cached_property, partial
+from operator import add, itemgetter
+from typing import Literal, NamedTuple, Self
+
+import numpy as np
+
+from core.arrays import Floats, Integers
+from core.data.parts import Parts
+from core.objective import kernels
+from core.objective.cost_model import Effort, Shape
+from core.objective.kernels import Shard
+from core.objective.loss import Loss
+
+
+class Point(NamedTuple):
+    """`gradient` leaves out the l1 penalty, which has none at zero."""
+
+    theta: Floats
+    cost: float
+    gradient: Floats
+
+
+class Sample(NamedTuple):
+    """Some of the rows, reweighted to stand for all; no weight grew more than `inflation` times.
+
+    `variances` are those of the design's columns in the sample.
+    """
+
+    shards: Parts[Shard]
+    rows: int
+    inflation: float
+    variances: Floats
+
+
+@dataclass(frozen=True, eq=False)
+class Objective:
+    """`free` lists the design columns that θ covers (None: all); the others are held at zero.
+
+    `null` is the best θ with no features, `null_cost` its cost, and `lightest` the least weight.
+    """
+
+    shards: Parts[Shard]
+    shape: Shape
+    loss: Loss
+    total_weight: float
+    lightest: float
+    l2: Floats
+    l1: Floats | None
+    free: Integers | None
+    null: Floats
+    null_cost: float
+    sample: Sample | None = None
+
+    @cached_property
+    def penalised(self) -> bool:
+        return self.l1 is not None or bool(self.l2.any())
+
+    @property
+    def bounded(self) -> bool:
+        """Whether a finite optimum exists whatever the data."""
+        return self.penalised
+
+    @cached_property
+    def effort(self) -> Effort:
+        return Effort(self.shape, len(self.null), len(self.l2), self.loss.coupled)
+
+    def evaluate(self, theta: Floats) -> Point:
+        sums = partial(kernels.cost_and_gradient, self.loss, self.widen(theta))
+        total, gradient = self.shards.reduce(sums, kernels.add)
+        cost, gradient = total / self.total_weight, self._narrow(gradient)
+        if self.penalised:
+            pull = self.l2 * theta
+            cost += 0.5 * float(np.vdot(pull, theta))
+            gradient += pull
+        if self.l1 is not None:
+            cost += float((np.abs(theta) @ self.l1).sum())
+        return Point(theta, cost, gradient)
+
+    def mean_loss(self, theta: Floats) -> float:
+        """J without its penalties."""
+        sums = partial(kernels.cost, self.loss, self.widen(theta))
+        return self.shards.reduce(sums, float.__add__) / self.total_weight
+
+    def hessian_times(self, theta: Floats, vector: Floats) -> Floats:
+        sums = partial(kernels.hessian_times, self.loss, self.widen(theta), self.widen(vector))
+        return self._narrow(self.shards.reduce(sums, add)) + self.l2 * vector
+
+    def hessian_edges(self, theta: Floats) -> tuple[Floats, Floats]:
+        """Each classifier's Hessian's first row, and its diagonal."""
+        sums = partial(kernels.hessian_edges, self.loss, self.widen(theta))
+        first, diagonal = self._narrow(self.shards.reduce(sums, add))
+        return first, diagonal + self.l2
+
+    def hessians(self, theta: Floats, *, joint: bool = False, rough: bool = False) -> Floats:
+        """A matrix a classifier or, if `joint` and they are coupled, a stack of one for all."""
+        joint = joint and self.loss.coupled
+        outputs, terms = theta.shape
+        # Picking columns copies them, which pays only if it leaves most of them behind.
+        picked = self.free if 1.5 * terms < self.shape.width else None
+        sums = partial(kernels.hessians, self.loss, self.widen(theta), picked, rough, joint)
+        grams = self.shards.reduce(sums, _add_into)
+        if picked is None and self.free is not None:
+            grams = grams.take(self.free, axis=1).take(self.free, axis=2)
+        grams *= 1 / self.total_weight
+        if self.penalised:
+            grams.reshape(len(grams), -1)[:outputs, :: terms + 1] += self.l2
+        if not joint:
+            return grams
+        whole = np.empty((outputs, terms, outputs, terms))
+        each = np.arange(outputs)
+        first, second = np.triu_indices(outputs, 1)
+        whole[each, :, each] = grams[:outputs]
+        whole[first, :, second] = whole[second, :, first] = -grams[outputs:]
+        return whole.reshape(1, theta.size, theta.size)
+
+    def reach(self, theta: Floats, step: Floats) -> float:
+        moves = partial(kernels.reach, self.loss, self.widen(theta), self.widen(step))
+        return self.shards.reduce(moves, max)
+
+    def restrict(self, terms: Integers) -> Self:
+        """The objective over some of its terms, the intercept among them."""
+        free = terms if self.free is None else self.free[terms]
+        l1 = None if self.l1 is None else self.l1[terms]
+        return replace(self, l2=self.l2[terms], l1=l1, free=free, null=self.null[:, terms])
+
+    @cached_property
+    def estimate(self) -> "Objective | None":
+        """The same objective, estimated from the sample."""
+        if self.sample is None:
+            return None
+        shape = self.shape._replace(rows=self.sample.rows)
+        return replace(self, shards=self.sample.shards, shape=shape, sample=None)
+
+    def halved(self) -> Self:
+        """The same objective, estimated from every other block."""
+        shards = self.shards.map(itemgetter(slice(None, None, 2)))
+        return replace(self, shards=shards, total_weight=self.total_weight / 2)
+
+    def passes(self, other: "Objective", hessian: Literal["separate", "exact"]) -> float:
+        """What another objective's Hessian costs, in passes over this one's data."""
+        passes: float = getattr(other.effort, hessian)
+        return passes * other.effort.pass_time / self.effort.pass_time
+
+    def widen(self, theta: Floats) -> Floats:
+        """θ over all the design's columns."""
+        if self.free is None:
+            return theta
+        wide = np.zeros((len(theta), self.shape.width))
+        wide[:, self.free] = theta
+        return wide
+
+    def _narrow(self, sums: Floats) -> Floats:
+        return (sums if self.free is None else sums[..., self.free]) / self.total_weight
+
+
+def _add_into(a: Floats, b: Floats) -> Floats:
+    return np.add(a, b, out=a if a.flags.writeable else None)

@@ -1,0 +1,121 @@
+"""An encoding and the objective over it, for one choice of penalty."""
+
+from dataclasses import dataclass, replace
+from functools import partial
+from operator import add
+
+import numpy as np
+
+from core.arrays import Floats, Integers, Mask
+from core.data.labels import Labelled
+from core.errors import some
+from core.matrix import shards
+from core.notices import Notice, notice
+from core.objective import collinearity, kernels
+from core.objective.cost_model import MAX_DENSE_TERMS
+from core.objective.loss import Loss
+from core.objective.objective import Objective
+from core.terms.basis import choose_basis
+from core.terms.columns import Columns
+from core.terms.encoding import Encoding
+
+
+@dataclass(frozen=True)
+class Problem:
+    """`objective` has no penalty yet; `units` scales one for each of its terms."""
+
+    encoding: Encoding
+    objective: Objective
+    units: Floats
+    notices: list[Notice]
+
+    @property
+    def free(self) -> Integers:
+        """The design columns that have a coefficient."""
+        free = self.objective.free
+        return np.arange(self.encoding.width) if free is None else free
+
+    def penalise(self, objective: Objective, l2: float, l1: float) -> Objective:
+        if not (l2 or l1):
+            return objective
+        weight = objective.total_weight
+        ridge = np.minimum(np.square(self.units) * l2 / weight, 1e200)
+        lasso = np.minimum(self.units * l1 / weight, 1e200) if l1 else None
+        return replace(objective, l2=ridge, l1=lasso)
+
+
+def pose(
+    data: Labelled, columns: Columns, loss: Loss, *, standardize: bool, penalised: bool
+) -> Problem:
+    encoding, units = choose_basis(data, columns, standardize=standardize, penalised=penalised)
+    objective = _objective(data, encoding, loss)
+    free = np.ones(encoding.width, bool)
+    # A column with one value and some gaps is there for its "is missing" term alone.
+    free[1 : len(encoding.numeric) + 1] = encoding.deviation[encoding.numeric] > 0
+    notices = []
+    if not penalised:
+        for start in encoding.slot_starts[:-1]:
+            free[encoding.first_slot + start] = False
+        if dependent := _dependent(objective, encoding, free):
+            free[dependent] = False
+            notices.append(_dropped(encoding, dependent))
+    if not free.all():
+        objective, units = objective.restrict(np.flatnonzero(free)), units[free]
+    return Problem(encoding, objective, units, notices)
+
+
+def in_raw_units(problem: Problem, data: Labelled, columns: Columns) -> Problem:
+    """The same terms and penalty, on the columns just as the caller sent them."""
+    objective = _objective(data, columns.encoding, problem.objective.loss)
+    if problem.objective.free is not None:
+        objective = objective.restrict(problem.free)
+    numeric, scale = problem.encoding.numeric, np.ones(problem.encoding.width)
+    scale[1 : len(numeric) + 1] = problem.encoding.scale[numeric]
+    units = np.minimum(problem.units * scale[problem.free], 1e100)
+    return Problem(columns.encoding, objective, units, problem.notices)
+
+
+def _objective(data: Labelled, encoding: Encoding, loss: Loss) -> Objective:
+    shape = shards.shape_of(data, encoding)
+    total = float(data.weights.sum())
+    null = np.zeros((loss.outputs, shape.width))
+    null[:, 0] = loss.null_intercepts(data.weights / total)
+    return Objective(
+        shards=data.pieces.map(partial(shards.encode, encoding, loss, shape)),
+        shape=shape,
+        loss=loss,
+        total_weight=total,
+        lightest=data.lightest,
+        l2=np.zeros(shape.width),
+        l1=None,
+        free=None,
+        null=null,
+        null_cost=loss.null_cost(data.weights / total),
+        sample=shards.draw_sample(data, encoding, loss, shape),
+    )
+
+
+def _dependent(objective: Objective, encoding: Encoding, free: Mask) -> list[int]:
+    """The design columns that are combinations of earlier terms."""
+    # A centred product has its factors in it, so no factor may give way to a level or a flag.
+    terms = np.flatnonzero(free) if encoding.degree > 1 else encoding.order[free[encoding.order]]
+    if len(terms) > MAX_DENSE_TERMS:
+        return []
+    # Columns that are independent in a sample are independent.
+    for source, tamed in ((objective.estimate or objective, False), (objective, True)):
+        gram = source.shards.reduce(partial(kernels.gram, encoding.width, tamed), add)
+        gram = gram.take(terms, axis=0).take(terms, axis=1)
+        if collinearity.all_independent(gram):
+            return []
+    return terms[~collinearity.independent(gram)].tolist()  # type: ignore[no-any-return]
+
+
+def _dropped(encoding: Encoding, dependent: list[int]) -> Notice:
+    place = np.argsort(encoding.order)
+    terms = (encoding.terms[place[column]] for column in dependent)
+    reason = "it is" if len(dependent) == 1 else "each is"
+    return notice(
+        "dropped_column",
+        f"Left out {some(terms, len(dependent), 20)}: {reason} a combination of earlier terms.",
+        (encoding.names[source] for column in dependent for source in encoding.sources(column)),
+    )

@@ -1,1 +1,0 @@
-"""From examples to an objective: labels, then statistics, columns, shards and the problem."""

@@ -1,0 +1,162 @@
+"""Stand-ins for the inverse Hessian: Cholesky factors where they are affordable, else a diagonal.
+
+Each works on a `face`, the coefficients that may move; None means all of them.
+"""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+from scipy.linalg import blas, lapack
+
+from core.arrays import Floats, Mask
+from core.objective.objective import Objective
+
+# Where all curvature has underflowed, this keeps a step finite for the line search to cut back.
+_FLAT = 1e-100
+
+
+@dataclass(slots=True)
+class Diagonal:
+    """The Hessian's diagonal, as if each column were centred: exact for uncorrelated columns."""
+
+    intercept: Floats
+    means: Floats
+    inverse: Floats
+    symmetric: bool
+
+    def solve(self, gradient: Floats) -> Floats:
+        gradient = _level(gradient, self.symmetric)
+        step = (gradient - self.means * gradient[:, :1]) * self.inverse
+        step[:, 0] = gradient[:, 0] / self.intercept - np.vecdot(self.means, step)
+        return _level(step, self.symmetric)
+
+    def on(self, face: Mask | None) -> "Diagonal":
+        return self if face is None else replace(self, inverse=self.inverse * face)
+
+
+@dataclass(slots=True)
+class Factored:
+    """Cholesky factors, one a classifier or one for all. `propped` if any needed help."""
+
+    factors: list[Floats]
+    diagonal: Floats
+    symmetric: bool
+    propped: bool
+    stretch: Floats | None = None
+
+    @property
+    def singular(self) -> bool:
+        """Whether some direction's curvature is lost in rounding."""
+        pivots = np.array([factor.diagonal() for factor in self.factors])
+        return self.propped or bool((pivots * pivots < 2e-15 * self.diagonal).any())
+
+    def solve(self, gradient: Floats) -> Floats:
+        gradient = _level(gradient, self.symmetric)
+        if self.stretch is not None:
+            gradient = gradient * self.stretch
+        systems = zip(self.factors, gradient.reshape(len(self.factors), -1), strict=True)
+        step = np.array([back_substitute(factor, side) for factor, side in systems])
+        step = step.reshape(gradient.shape)
+        return _level(step if self.stretch is None else step * self.stretch, self.symmetric)
+
+
+Curvature = Diagonal | Factored
+
+
+def diagonal(objective: Objective, theta: Floats) -> Diagonal:
+    first, squares = objective.hessian_edges(theta)
+    intercept = np.maximum(first[:, 0], _FLAT)
+    means = first / intercept[:, None]
+    inverse = 1 / np.maximum(squares - means * first, 1e-12 * squares + _FLAT)
+    inverse[:, 0] = 0
+    return Diagonal(intercept, means, inverse, is_symmetric(objective))
+
+
+def factored(
+    objective: Objective,
+    theta: Floats,
+    *,
+    joint: bool = False,
+    precise: bool = False,
+    face: Mask | None = None,
+) -> Factored:
+    """Single precision is tried on large problems, and kept if the result is well conditioned."""
+    joint = joint and objective.loss.coupled
+    rough = not (precise or joint) and objective.effort.favours_single_precision
+    hessians = objective.hessians(theta, joint=joint, rough=rough)
+    symmetric = is_symmetric(objective)
+    if joint and symmetric:
+        _fill_shifts(hessians[0], len(theta))
+    if face is not None:
+        for hessian, moving in zip(hessians, face.reshape(len(hessians), -1), strict=True):
+            hessian[~moving] = hessian[:, ~moving] = 0
+            hessian[~moving, ~moving] = 1
+    factors, any_propped = [], False
+    for hessian in hessians:
+        factor, propped = cholesky(hessian)
+        if rough and (propped or _least_eigenvalue(factor, hessian) < 1e-5):
+            return factored(objective, theta, precise=True, face=face)
+        factors.append(factor)
+        any_propped |= propped
+    return Factored(factors, hessians.diagonal(0, 1, 2).copy(), symmetric, any_propped)
+
+
+def refreshed(known: Curvature, objective: Objective, theta: Floats) -> Curvature:
+    """Older curvature, brought up to date on the diagonal, which costs only a few passes."""
+    if isinstance(known, Diagonal):
+        return diagonal(objective, theta)
+    now = np.maximum(objective.hessian_edges(theta)[1], _FLAT)
+    return replace(known, stretch=np.sqrt((known.diagonal.reshape(now.shape) + _FLAT) / now))
+
+
+def affordable(objective: Objective, theta: Floats, passes: float) -> Curvature:
+    """The best curvature to be had for about so many passes, from the sample if there is one."""
+    source = objective.estimate or objective
+    if objective.passes(source, "separate") > passes:
+        return diagonal(objective, theta)
+    # Half the rows scale the steps almost as well, unless they miss a column altogether.
+    if source is objective and objective.effort.favours_half_the_rows:
+        scaling = factored(objective.halved(), theta)
+        if not scaling.singular:
+            return scaling
+    return factored(source, theta)
+
+
+def cholesky(matrix: Floats) -> tuple[Floats, bool]:
+    """The upper factor, and whether the diagonal had to be raised to get one."""
+    factor, failed = lapack.dpotrf(matrix.T)
+    if not failed:
+        return factor, False
+    scale = np.abs(matrix.diagonal())
+    for lift in (1e-14, 1e-11, 1e-8, 1e-5, 1e-2):
+        factor, failed = lapack.dpotrf(matrix + np.diag(lift * scale + _FLAT))
+        if not failed:
+            return factor, True
+    return np.diag(np.sqrt(scale + _FLAT)), True
+
+
+def back_substitute(factor: Floats, side: Floats) -> Floats:
+    """For one right-hand side, BLAS is over twice as quick as LAPACK's own routine."""
+    return blas.dtrsv(factor, blas.dtrsv(factor, side, trans=1))  # type: ignore[no-any-return]
+
+
+def is_symmetric(objective: Objective) -> bool:
+    """Whether the optimum's rows sum to zero, so that steps which shift them all are useless."""
+    return objective.loss.coupled and objective.l1 is None
+
+
+def _level(values: Floats, symmetric: bool) -> Floats:
+    return values - values.mean(axis=0) if symmetric else values
+
+
+def _fill_shifts(hessian: Floats, classes: int) -> None:
+    """Give curvature to the shifts, which have none; levelled gradients never meet it."""
+    terms = len(hessian) // classes
+    each = np.arange(terms)
+    typical = hessian.diagonal().reshape(classes, terms).mean(axis=0) / classes
+    hessian.reshape(classes, terms, classes, terms)[:, each, :, each] += typical[:, None, None]
+
+
+def _least_eigenvalue(factor: Floats, hessian: Floats) -> float:
+    """A low estimate, for the Hessian scaled to a unit diagonal."""
+    return float(lapack.dpocon(factor / np.sqrt(hessian.diagonal()), 1.0)[0])

@@ -1,0 +1,1 @@
+"""What a solved model says: coefficients, standard errors, separation and explanations."""

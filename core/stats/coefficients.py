@@ -1,0 +1,80 @@
+"""Between the solver's θ and the coefficients that callers read and write."""
+
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+
+from core.arrays import Floats, Integers
+from core.errors import DataError, quote, some
+from core.objective.objective import Objective
+from core.objective.problem import Problem
+from core.options import Options
+from core.solvers.curvature import is_symmetric
+from core.terms.encoding import Encoding
+
+
+class Coefficients(NamedTuple):
+    """What a model scores with, and what people read: `values` of the design columns `shown`."""
+
+    encoding: Encoding
+    weights: Floats
+    terms: list[str]
+    values: Floats
+    shown: Integers
+
+
+@np.errstate(over="ignore", invalid="ignore")
+def read_out(problem: Problem, theta: Floats) -> Coefficients:
+    encoding = problem.encoding
+    wide = problem.objective.widen(theta)
+    shown, terms = _shown(problem)
+    values = encoding.to_caller_units(wide)[:, shown]
+    if not (finite := np.isfinite(values).all(axis=0)).all():
+        raise DataError(
+            "not_finite",
+            f"the coefficient of {quote(terms[finite.argmin()])} overflows; rescale the columns",
+        )
+    order = encoding.order
+    if problem.notices:
+        # A column with no term left is no longer asked for.
+        used = np.zeros_like(encoding.used)
+        used[[source for column in shown.tolist() for source in encoding.sources(column)]] = True
+        order = order[[used[encoding.sources(column)].all() for column in order.tolist()]]
+        levels = {column: found for column, found in encoding.levels.items() if used[column]}
+        encoding = replace(encoding, used=used, levels=levels)
+    return Coefficients(encoding, wide[:, order], terms, values, shown)
+
+
+def starting_point(problem: Problem, objective: Objective, options: Options) -> Floats:
+    if options.initial_coefficients is None:
+        return np.zeros(objective.null.shape)
+    shown, terms = _shown(problem)
+    outputs = objective.loss.outputs
+    try:
+        given = np.array(options.initial_coefficients, float, ndmin=2)
+    except ValueError:
+        given = np.empty(0)
+    if given.shape != (outputs, len(terms)):
+        rows = "one row" if outputs == 1 else f"{outputs} rows"
+        raise DataError(
+            "bad_option",
+            f"initial_coefficients needs {rows} of {len(terms)} numbers, for the terms "
+            f"{some(terms, len(terms))}",
+        )
+    wide = np.zeros((outputs, problem.encoding.width))
+    wide[:, shown] = given
+    theta = problem.encoding.from_caller_units(wide)[:, problem.free]
+    if not objective.evaluate(theta).cost < 1e100:
+        raise DataError("bad_option", "initial_coefficients are so large that the cost overflows")
+    if is_symmetric(objective) and options.learning_rate is None and options.max_iter != 0:
+        theta -= theta.mean(axis=0)
+    return theta
+
+
+def _shown(problem: Problem) -> tuple[Integers, list[str]]:
+    encoding = problem.encoding
+    if problem.objective.free is None:
+        return encoding.order, encoding.terms
+    kept = np.isin(encoding.order, problem.objective.free, kind="table")
+    return encoding.order[kept], [encoding.terms[term] for term in np.flatnonzero(kept).tolist()]
