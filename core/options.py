@@ -1,44 +1,80 @@
 """What a caller may ask of a fit, and what an operator allows."""
 
+# `option` makes a dataclass field.
+# ruff: noqa: RUF009
+
 from collections.abc import Sequence
-from dataclasses import dataclass
-from typing import Literal
+from dataclasses import dataclass, field
+from typing import Literal, TypeVar
 
 Label = bool | int | float | str
 Solver = Literal["auto", "gd", "cg", "bfgs", "lbfgs", "newton"]
 Multiclass = Literal["ovr", "softmax"]
 Strength = float | Literal["cv"]
+T = TypeVar("T")
+
+
+def option(default: T, description: str, **bounds: float) -> T:
+    """A field that is also a request's option and a flag of the command line.
+
+    `bounds` (ge, gt, le, max_length) hold for the numbers or the text in its type.
+    """
+    return field(default=default, metadata={"description": description, "bounds": bounds})
 
 
 @dataclass(frozen=True)
-class Options:
+class Labelling:
+    """Where a table keeps what is not a feature, in training and in evaluation."""
+
+    target: str | None = option(None, "The column that holds the labels.")
+    weight: str | None = option(None, "The column that holds each row's weight.")
+
+
+@dataclass(frozen=True)
+class Options(Labelling):
     """The training options that bear on the maths. None leaves the choice to `fit`."""
 
-    target: str | None = None
-    weight: str | None = None
-    class_weight: Literal["balanced"] | None = None
-    positive: Label | None = None
-    threshold: float = 0.5
-    multiclass: Multiclass = "ovr"
+    class_weight: Literal["balanced"] | None = option(
+        None, "Give every class the same total weight."
+    )
+    positive: Label | None = option(
+        None, "The label that is y = 1; by default the later in sorted order."
+    )
+    threshold: float = option(0.5, "Predict y = 1 from this probability up.", ge=0, le=1)
+    multiclass: Multiclass = option("ovr", "One-vs-all or softmax, past two classes.")
 
-    exclude: Sequence[str] = ()
-    include: Sequence[str] = ()
-    categorical: Sequence[str] = ()
-    degree: int = 1
+    exclude: Sequence[str] = option((), "Columns to leave out.")
+    include: Sequence[str] = option((), "Columns to keep although they look like IDs.")
+    categorical: Sequence[str] = option((), "Columns to take as categories, spelt exactly.")
+    degree: int = option(
+        1, "Add all products of the numeric columns up to this total degree.", ge=1, le=100
+    )
 
-    l2: Strength | None = None
-    l1: Strength | None = None
-    standardize: bool | None = None
-    firth: bool = False
+    l2: Strength | None = option(None, "Ridge strength, or `cv` to cross-validate it.", ge=0)
+    l1: Strength | None = option(None, "Lasso strength, or `cv` to cross-validate it.", ge=0)
+    standardize: bool | None = option(
+        None, "Penalise as if numeric columns were centred and scaled."
+    )
+    firth: bool = option(False, "Use Firth's bias-reduced fit; two classes only.")
 
-    solver: Solver = "auto"
-    learning_rate: float | None = None
-    max_iter: int | None = None
-    tol: float | None = None
-    initial_coefficients: Sequence[float] | Sequence[Sequence[float]] | None = None
+    solver: Solver = option("auto", "The optimiser.")
+    learning_rate: float | None = option(
+        None, "The fixed step of `gd`, on the raw columns; by default a line search.", gt=0
+    )
+    max_iter: int | None = option(
+        None, "Stop after this many iterations; by default, enough to converge.", ge=0, le=10**9
+    )
+    tol: float | None = option(None, "The solver's stopping tolerance.", gt=0)
+    initial_coefficients: Sequence[float] | Sequence[Sequence[float]] | None = option(
+        None, "Where to start, intercept first; by default zero."
+    )
 
-    folds: int | None = None
-    inference: bool = False
+    folds: int | None = option(
+        None, "Also report metrics from this many stratified folds.", ge=2, le=1000
+    )
+    inference: bool = option(
+        False, "Add standard errors, p-values, intervals, odds ratios and AIC."
+    )
 
 
 @dataclass(frozen=True)

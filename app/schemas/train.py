@@ -1,34 +1,26 @@
 """Requests that carry labelled rows: training and evaluation."""
 
 from dataclasses import fields
-from typing import Annotated, Literal, TypeAlias
+from typing import TYPE_CHECKING, Annotated
 
 from pydantic import BaseModel, Field
 
-from app.schemas.rows import (
-    NUMERIC,
-    LabelValue,
-    Names,
-    Record,
-    SparseMatrix,
-    TextOptions,
-    Threshold,
-    Vector,
-)
-from core.options import Multiclass, Options, Solver
+from app.schemas.options import model_of
+from app.schemas.rows import LabelValue, Names, Record, SparseMatrix, TextOptions, Threshold, Vector
+from core.options import Labelling, Options
 
-Strength: TypeAlias = Annotated[float, Field(ge=0), NUMERIC] | Literal["cv"]
-Positive: TypeAlias = Annotated[float, Field(gt=0), NUMERIC]
-Coefficients: TypeAlias = Annotated[list[Annotated[float, NUMERIC]], Field(fail_fast=True)]
+if TYPE_CHECKING:
+    _Labelling = Labelling
+    _Options = Options
+else:
+    _Labelling, _Options = model_of(Labelling), model_of(Options)
 
 
-class LabelledOptions(TextOptions):
-    target: str | None = Field(None, description="The column that holds the labels.")
-    weight: str | None = Field(None, description="The column that holds each row's weight.")
+class LabelledOptions(TextOptions, _Labelling):  # type: ignore[misc]
     feature_names: Names | None = Field(None, description="Names for columns that have none.")
 
 
-class TrainOptions(LabelledOptions):
+class TrainOptions(LabelledOptions, _Options):  # type: ignore[misc]
     """Every training option, in the JSON body or the query string."""
 
     name: str | None = Field(
@@ -44,53 +36,11 @@ class TrainOptions(LabelledOptions):
         description="In place of data: a path or glob under LOGITD_DATA_ROOT.",
     )
 
-    class_weight: Literal["balanced"] | None = Field(
-        None, description="Give every class the same total weight."
-    )
-    positive: LabelValue | None = Field(
-        None, description="The label that is y = 1; by default the later in sorted order."
-    )
-    threshold: Threshold = Field(0.5, description="Predict y = 1 from this probability up.")
-    multiclass: Multiclass = Field("ovr", description="One-vs-all or softmax, past two classes.")
-
-    exclude: Names = Field([], description="Columns to leave out.")
-    include: Names = Field([], description="Columns to keep although they look like IDs.")
-    categorical: Names = Field([], description="Columns to take as categories, spelt exactly.")
-    degree: Annotated[int, Field(ge=1, le=100), NUMERIC] = Field(
-        1, description="Add all products of the numeric columns up to this total degree."
-    )
-
-    l2: Strength | None = Field(None, description="Ridge strength, or `cv` to cross-validate it.")
-    l1: Strength | None = Field(None, description="Lasso strength, or `cv` to cross-validate it.")
-    standardize: bool | None = Field(
-        None, description="Penalise as if numeric columns were centred and scaled."
-    )
-    firth: bool = Field(False, description="Use Firth's bias-reduced fit; two classes only.")
-
-    solver: Solver = Field("auto", description="The optimiser.")
-    learning_rate: Positive | None = Field(
-        None, description="The fixed step of `gd`, on the raw columns; by default a line search."
-    )
-    max_iter: Annotated[int, Field(ge=0, le=1_000_000_000), NUMERIC] | None = Field(
-        None, description="Stop after this many iterations; by default, enough to converge."
-    )
-    tol: Positive | None = Field(None, description="The solver's stopping tolerance.")
-    initial_coefficients: (
-        Coefficients | Annotated[list[Coefficients], Field(fail_fast=True)] | None
-    ) = Field(None, description="Where to start, intercept first; by default zero.")
-
-    folds: Annotated[int, Field(ge=2, le=1000), NUMERIC] | None = Field(
-        None, description="Also report metrics from this many stratified folds."
-    )
-    inference: bool = Field(
-        False, description="Add standard errors, p-values, intervals, odds ratios and AIC."
-    )
-
     def for_core(self) -> Options:
         return Options(**{field.name: getattr(self, field.name) for field in fields(Options)})
 
 
-class EvaluateOptions(LabelledOptions):
+class EvaluateOptions(LabelledOptions):  # type: ignore[misc]
     """Every evaluation option. `target` defaults to the one that the model was trained with."""
 
     threshold: Threshold | None = Field(None, description="Use this in place of the model's.")
