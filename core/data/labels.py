@@ -1,7 +1,7 @@
 """Finding the classes, and giving every row its class and weight."""
 
 from collections import Counter
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import NamedTuple
 
@@ -125,7 +125,7 @@ def resolve(target: str | None, weight: str | None, examples: Examples) -> Resol
     """The labels and weights, wherever they were given; the table then binds by name."""
     table = examples.table
     if not table.named:
-        table = Table(table.names, table.kinds, table.numbers, table.categories)
+        table = replace(table, named=True)
     labels, weights = examples.labels, examples.weights
     if (labels is None) == (target is None):
         raise DataError(

@@ -1,7 +1,7 @@
 """Named, typed columns: what every input format decodes to."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import lru_cache
 from typing import Literal, NamedTuple
 
@@ -28,10 +28,14 @@ class Categories(NamedTuple):
 
 
 class Numbers(NamedTuple):
-    """A numeric column. NaN is missing; booleans are 0 and 1; dates are days since 1970, UTC."""
+    """A numeric column. NaN is missing; booleans are 0 and 1; dates are days since 1970, UTC.
+
+    `words` tells apart those NaN cells that hold a word, such as "unknown", in place of a value.
+    """
 
     values: Floats
     kind: Kind = "number"
+    words: Categories | None = None
 
 
 @dataclass(slots=True)
@@ -41,6 +45,7 @@ class Table:
     The numeric ones stand in order in `numbers` (rows × columns, either memory order, or sparse),
     so that a matrix becomes a table without a copy; the rest stand in order in `categories`.
     Columns that came without names (`named` is false) are x1, x2, … and bind by position.
+    `words` has, by position, the `Numbers.words` of the few columns that have any.
     """
 
     names: tuple[str, ...]
@@ -48,6 +53,7 @@ class Table:
     numbers: Floats | Csr
     categories: Sequence[Categories] = ()
     named: bool = True
+    words: Mapping[int, Categories] = field(default_factory=dict)
 
     @classmethod
     def from_matrix(cls, matrix: Floats | Csr) -> "Table":
@@ -62,7 +68,12 @@ class Table:
         numeric = [c.values for c in columns.values() if isinstance(c, Numbers)]
         numbers = np.array(numeric, dtype=np.float64).reshape(len(numeric), rows).T
         categories = [c for c in columns.values() if isinstance(c, Categories)]
-        return cls(tuple(columns), kinds, numbers, categories, named)
+        words = {
+            at: c.words
+            for at, c in enumerate(columns.values())
+            if isinstance(c, Numbers) and c.words
+        }
+        return cls(tuple(columns), kinds, numbers, categories, named, words)
 
     @property
     def rows(self) -> int:
@@ -79,7 +90,7 @@ class Table:
         index = position - earlier
         if self.sparse:
             return Numbers(self.numbers[:, [index]].toarray().ravel())  # type: ignore[union-attr]
-        return Numbers(self.numbers[:, index], self.kinds[position])
+        return Numbers(self.numbers[:, index], self.kinds[position], self.words.get(position))
 
     def take(self, rows: Integers | slice) -> "Table":
         categories = [Categories(c.codes[rows], c.levels) for c in self.categories]
@@ -87,7 +98,8 @@ class Table:
             numbers = sparse_rows(self.numbers, rows)
         else:
             numbers = self.numbers[rows]
-        return Table(self.names, self.kinds, numbers, categories, self.named)
+        words = {at: Categories(c.codes[rows], c.levels) for at, c in self.words.items()}
+        return Table(self.names, self.kinds, numbers, categories, self.named, words)
 
 
 @dataclass(frozen=True)
