@@ -58,12 +58,15 @@ class Settings(BaseModel):
     max_stall_seconds: PositiveFloat = Field(
         60, description="Longest silence while a body arrives or a reply is read."
     )
-    max_fit_seconds: PositiveFloat = Field(6 * 3600, description="Longest that one fit may run.")
+    max_fit_seconds: PositiveFloat = Field(
+        6 * 3600, description="Longest that one fit, or one batch of predictions, may run."
+    )
     max_fit_memory_bytes: PositiveInt | None = Field(
-        None, description="Most memory that one fit may use, if not all that is left."
+        None, description="Most memory that one fit or batch may use, if not all that is left."
     )
     max_running_fits: PositiveInt = Field(2, description="Large fits at a time, for each worker.")
     max_queued_fits: int = Field(32, ge=0, description="Fits that may wait, for each worker.")
+    warm_start: bool = Field(True, description="Start a child process before one is needed.")
     model_cache_bytes: PositiveInt = Field(
         512 << 20, description="Memory that each worker may spend on cached models."
     )

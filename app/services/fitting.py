@@ -10,9 +10,9 @@ from app.documents import packing
 from app.formats.payload import Payload
 from app.schemas.names import check_name
 from app.schemas.train import TrainOptions
-from app.services import child_main
 from app.settings import Settings
 from app.store.packed import Packed
+from app.workers import child_main
 from core.options import Limits
 from core.results import Progress
 
@@ -24,6 +24,12 @@ class Fitted:
     packed: Packed
     name: str | None
     force: bool
+
+
+def warm_up() -> None:
+    """Fit a few rows, so that no request waits for imports or for anything else done only once."""
+    rows = b"x,kind,y\n1.5,a,0\n2,a,1\n4,a,0\n1,b,1\n3,b,0\n5,b,1\n"
+    fit_body(Payload("csv", rows, len(rows)), [("target", "y")], Limits())
 
 
 def fit_body(

@@ -6,13 +6,14 @@ from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import AsyncExitStack, asynccontextmanager
 from dataclasses import dataclass
 
-from app.services.children import Children
+from app.services import fitting
 from app.services.jobs import Jobs
 from app.services.registry import Registry
 from app.services.training import Training
 from app.settings import Settings
 from app.store import changes
 from app.store.database import Database, StoreError
+from app.workers.pool import Pool
 
 _CHORE_SECONDS = 0.25
 
@@ -22,7 +23,7 @@ log = logging.getLogger("logitd")
 @dataclass(frozen=True)
 class Services:
     settings: Settings
-    children: Children
+    pool: Pool
     registry: Registry
     jobs: Jobs
     training: Training
@@ -37,17 +38,19 @@ class Services:
         async with AsyncExitStack() as stack:
             database = Database(settings.store)
             stack.callback(database.close)
-            children = Children()
-            stack.push_async_callback(children.close)
+            pool = Pool(settings, fitting.warm_up)
+            stack.push_async_callback(pool.close)
 
-            registry = Registry(settings, database, children)
+            registry = Registry(settings, database, pool)
             await registry.start()
             jobs = Jobs(database)
             for chore in (registry.follow_changes, registry.refresh, jobs.keep_in_touch):
                 stack.push_async_callback(_stop, asyncio.create_task(_repeat(chore)))
-            training = Training(settings, database, children, registry, jobs)
+            training = Training(settings, database, pool, registry, jobs)
             stack.push_async_callback(lambda: training.drain(seconds_left()))
-            yield cls(settings, children, registry, jobs, training, database)
+            if settings.warm_start:
+                pool.warm()
+            yield cls(settings, pool, registry, jobs, training, database)
 
     async def ready(self) -> bool:
         """Whether the store answers."""

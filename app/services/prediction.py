@@ -19,6 +19,7 @@ from app.formats.payload import Payload
 from app.schemas.evaluation import Evaluation
 from app.schemas.query import Query
 from app.services.cache import Served
+from app.workers.process import Child
 from core.data.parts import cores
 from core.data.table import Table
 from core.model import Model, Prediction
@@ -26,7 +27,6 @@ from core.options import Limits
 from core.terms.encoding import Encoding
 
 if TYPE_CHECKING:
-    from app.services.child import Child
     from app.services.lifespan import Services
 
 # Each of these takes a few milliseconds at most.
@@ -99,23 +99,21 @@ class Predictor:
         served = await registry.resolve(ref)
         card = await registry.card(served.model_id)
         async with self._child(payload.size > _INLINE_BYTES) as child:
-            return await child.call(
-                _evaluate, served, payload, query, self._limits, card, watch=None
-            )
+            return await child.call(_evaluate, served, payload, query, self._limits, card)
 
     async def _predict_unread(self, read: Reader, payload: Payload, large: bool) -> Answer:
         """The model is named inside the body, which is parsed once and held in the child."""
         async with self._child(large) as child:
-            ref = await child.call(_hold, read, payload, watch=None)
+            ref = await child.call(_hold, read, payload)
             try:
                 served = await self._services.registry.resolve(ref)
             except ApiError:
-                await child.call(_drop, watch=None)
+                await child.call(_drop)
                 raise
             return await self._collect(child, served, _score_held)
 
     async def _collect(
-        self, child: "Child", served: Served, score: Callable[..., Answer], *arguments: object
+        self, child: Child, served: Served, score: Callable[..., Answer], *arguments: object
     ) -> Answer:
         """The reply's body comes back in a file, so that the event loop never copies it whole."""
         try:
@@ -123,15 +121,15 @@ class Predictor:
         except OSError as error:
             raise no_space("the reply", error) from error
         try:
-            answer = await child.call(score, *arguments, served, self._limits, sink, watch=None)
+            answer = await child.call(score, *arguments, served, self._limits, sink)
         except BaseException:
             scratch.discard(sink)
             raise
         return answer._replace(reply=answer.reply._replace(body=sink))
 
     @asynccontextmanager
-    async def _child(self, large: bool) -> AsyncIterator["Child"]:
-        async with self._turns[large], self._services.children.borrow(low_priority=large) as child:
+    async def _child(self, large: bool) -> AsyncIterator[Child]:
+        async with self._turns[large], self._services.pool.borrow(low_priority=large) as child:
             yield child
 
 

@@ -11,10 +11,10 @@ from app.schemas.models import Identity
 from app.schemas.names import NameHistory, NameSummary, check_name
 from app.services import reporting
 from app.services.cache import ModelCache, Served
-from app.services.children import Children
 from app.settings import Settings
 from app.store import changes, models, names, publishing
 from app.store.database import Database, StoreError
+from app.workers.pool import Pool
 from core.model import Model
 
 # Parsing holds the interpreter's lock, so past this size it is done in another process.
@@ -26,10 +26,10 @@ _MODEL_OVERHEAD_BYTES = 8 << 10
 
 
 class Registry:
-    def __init__(self, settings: Settings, database: Database, children: Children) -> None:
+    def __init__(self, settings: Settings, database: Database, pool: Pool) -> None:
         self._limits = settings.limits
         self._database = database
-        self._children = children
+        self._pool = pool
         self._cache = ModelCache(settings.model_cache_bytes)
         self._loading: dict[str, asyncio.Task[Model]] = {}
         self._peek = database.bell.peek
@@ -63,7 +63,7 @@ class Registry:
 
     async def report(self, ref: str, url: str, needs_key: bool) -> reporting.Page:
         identity, document = await self.export(ref)
-        aside = asyncio.to_thread if len(document) <= _REPORT_THREAD_BYTES else self._children.run
+        aside = asyncio.to_thread if len(document) <= _REPORT_THREAD_BYTES else self._pool.run
         return await aside(reporting.draw, identity, document, url, needs_key)
 
     async def card(self, ref: str) -> bytes:
@@ -82,7 +82,7 @@ class Registry:
     ) -> tuple[Identity, bytes]:
         if name is not None:
             check_name(name)
-        packed = await self._children.run(packing.pack_import, payload, self._limits)
+        packed = await self._pool.run(packing.pack_import, payload, self._limits)
         identity, refusal = await self._database.write(publishing.publish, packed, name, force)
         if refusal:
             raise refusal
@@ -146,7 +146,7 @@ class Registry:
     async def _read_model(self, model_id: str) -> Model:
         try:
             document = await self._database.read(models.content, model_id, "document")
-            aside = asyncio.to_thread if len(document) <= _THREAD_BYTES else self._children.run
+            aside = asyncio.to_thread if len(document) <= _THREAD_BYTES else self._pool.run
             model: Model = await aside(packing.unpack, document)
             self._cache.add(model_id, model, 2 * len(document) + _MODEL_OVERHEAD_BYTES)
             return model

@@ -17,18 +17,22 @@ from app.errors import ApiError
 from app.formats.payload import Payload
 from app.schemas.jobs import Job, JobError
 from app.schemas.models import Identity
-from app.services.children import Children
+from app.schemas.train import TrainOptions
+from app.services import fitting
 from app.services.fitting import Fitted
 from app.services.jobs import Jobs
-from app.services.lanes import SMALL_BYTES, Lanes, Ticket
 from app.services.registry import Registry
 from app.settings import Settings
 from app.store import publishing
 from app.store.database import Database, StoreError
 from app.store.jobs import Idempotency, cancelled
+from app.workers.fit_queue import SMALL_BYTES, FitQueue, Ticket
+from app.workers.pool import Pool
 from core.errors import DataError
+from core.results import Watcher
 
 _SAVE_PATIENCE_SECONDS = 60
+_SOURCE_GRACE_SECONDS = 5
 
 log = logging.getLogger("logitd.training")
 
@@ -53,38 +57,39 @@ class Training:
         self,
         settings: Settings,
         database: Database,
-        children: Children,
+        pool: Pool,
         registry: Registry,
         jobs: Jobs,
     ) -> None:
+        self._settings = settings
         self._database = database
-        self._children = children
+        self._pool = pool
         self._registry = registry
         self._jobs = jobs
-        self._lanes = Lanes(settings, children)
+        self._queue = FitQueue(settings, pool)
         self._stopping = False
 
     def expect(self, size: int, *, as_job: bool, retry: bool) -> None:
         """Before the body is read: refuse it if the queue is full, else get a child ready."""
-        slow = as_job or size > SMALL_BYTES
+        large = as_job or size > SMALL_BYTES
         if not retry:
-            self._lanes.check_room(slow)
+            self._queue.check_room(large)
         if size > SMALL_BYTES:
-            self._children.warm(low_priority=True)
+            self._pool.warm(low_priority=True)
 
     async def train(self, order: Order) -> Stored:
         """Fit and store a model. Cancelling this stops the fit, unless the order has a key.
 
         A caller that sends a key means to retry, and must not start afresh at every timeout.
         """
-        slow = order.payload.size > SMALL_BYTES
+        large = order.payload.size > SMALL_BYTES
         if order.idempotency_key is None:
-            with self._lanes.admit(slow) as ticket:
-                fitted = await self._lanes.fit(ticket, order.payload, order.query, lambda _: None)
+            with self._queue.admit(large) as ticket:
+                fitted = await self._fit(ticket, order, lambda _: None)
             return await self._save(fitted, None)
 
         while True:
-            job, task = await self._start(order, slow, patience=0)
+            job, task = await self._start(order, large, patience=0)
             if task:
                 outcome = await asyncio.shield(task)
                 if isinstance(outcome, Exception):
@@ -96,7 +101,7 @@ class Training:
 
     async def submit(self, order: Order) -> Job:
         """Start a job that goes on without its caller."""
-        job, _ = await self._start(order, slow=True, patience=_SAVE_PATIENCE_SECONDS)
+        job, _ = await self._start(order, large=True, patience=_SAVE_PATIENCE_SECONDS)
         return job
 
     async def drain(self, seconds: float) -> None:
@@ -109,7 +114,7 @@ class Training:
         await asyncio.gather(*tasks, return_exceptions=True)
 
     async def _start(
-        self, order: Order, slow: bool, patience: float
+        self, order: Order, large: bool, patience: float
     ) -> tuple[Job, asyncio.Task[Stored | Exception] | None]:
         """A new job and its task; or, with no task, the job that already holds the order's key."""
         idempotency = await asyncio.to_thread(_digests, order) if order.idempotency_key else None
@@ -117,7 +122,7 @@ class Training:
             if idempotency and (job := await self._jobs.holder_of(idempotency)):
                 return job, None
             with ExitStack() as stack:
-                ticket = stack.enter_context(self._lanes.admit(slow))
+                ticket = stack.enter_context(self._queue.admit(large))
                 own = replace(order, payload=_copy(order.payload, stack))
                 if job := await self._jobs.claim(idempotency):
                     task = asyncio.create_task(self._work(job.job_id, own, ticket, patience))
@@ -131,7 +136,7 @@ class Training:
         """Failures are returned, because nobody may be waiting to have them raised."""
         watch = partial(self._jobs.advance, job_id)
         try:
-            fitted = await self._lanes.fit(ticket, order.payload, order.query, watch)
+            fitted = await self._fit(ticket, order, watch)
             return await self._save(fitted, job_id, patience)
         except asyncio.CancelledError:
             await self._jobs.fail(job_id, _SHUT_DOWN if self._stopping else None)
@@ -139,6 +144,14 @@ class Training:
         except Exception as error:
             await self._jobs.fail(job_id, _describe(error))
             return error
+
+    async def _fit(self, ticket: Ticket, order: Order, watch: Watcher) -> Fitted:
+        fit = partial(fitting.fit_body, order.payload, order.query, self._settings.limits)
+        result = await self._queue.run(ticket, fit, watch, small=order.payload.size <= SMALL_BYTES)
+        if not isinstance(result, TrainOptions):
+            return result
+        fit_source = partial(fitting.fit_source, result, self._settings)
+        return await self._queue.run(ticket, fit_source, watch, grace_seconds=_SOURCE_GRACE_SECONDS)
 
     async def _save(self, fitted: Fitted, job_id: str | None, patience: float = 0) -> Stored:
         identity, refusal = await self._publish(fitted, job_id, patience)

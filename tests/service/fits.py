@@ -81,7 +81,7 @@ def children(service):
     found = []
     for process in psutil.Process(service.process.pid).children(recursive=True):
         with suppress(psutil.Error):
-            if "app.services.child" in " ".join(process.cmdline()):
+            if "app.workers.child" in " ".join(process.cmdline()):
                 found.append(process)
     return found
 

@@ -32,7 +32,6 @@ from tests.service.fits import (
 @pytest.fixture(scope="module")
 def service():
     with running(max_running_fits=1, max_queued_fits=2, max_fit_memory_bytes=150 << 20) as service:
-        assert not children(service)
         yield service
 
 

@@ -7,8 +7,9 @@ import psutil
 import pytest
 
 from app.errors import ApiError
-from app.services import memory
-from app.services.child import Child
+from app.settings import Settings
+from app.workers import memory
+from app.workers.process import Child
 
 MIB = 1 << 20
 
@@ -54,17 +55,17 @@ def test_a_child_is_stopped_while_there_is_still_room(monkeypatch):
         return f"import time; held = b'x' * {size}; time.sleep({seconds})", {}
 
     async def scenario():
-        child = Child(())
+        child = Child(Settings())
         try:
-            await child.started()
+            await child.start(int)
             monkeypatch.setattr(memory, "spare_bytes", lambda: 0)
-            await child.call(exec, *hold(MIB, 0.1), watch=None)
+            await child.call(exec, *hold(MIB, 0.1))
             monkeypatch.setattr(memory, "spare_bytes", lambda: 150 * MIB - child.memory_bytes())
-            await child.call(exec, *hold(64 * MIB, 0.1), watch=None)
+            await child.call(exec, *hold(64 * MIB, 0.1))
             with pytest.raises(ApiError) as caught:
-                await child.call(exec, *hold(128 * MIB, 60), watch=None)
+                await child.call(exec, *hold(128 * MIB, 60))
             assert (caught.value.status, caught.value.code) == (413, "out_of_memory")
-            assert not child.alive
+            assert child.busy  # So the pool will not lend it again.
         finally:
             await child.stop()
 

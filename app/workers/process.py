@@ -8,7 +8,8 @@ import signal
 import socket
 import subprocess
 import sys
-from collections.abc import Callable, Sequence
+import time
+from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
 from typing import Any, TypeVar
@@ -16,8 +17,9 @@ from typing import Any, TypeVar
 import psutil
 
 from app.errors import ApiError
-from app.services import memory
-from app.services.child_main import HEADER, Tag, received_file
+from app.settings import Settings
+from app.workers import memory
+from app.workers.child_main import HEADER, Tag, received_file
 
 R = TypeVar("R")
 
@@ -26,20 +28,20 @@ _GUARD_SECONDS = 0.02
 _MODEST_BYTES = 32 << 20
 # -P keeps the current folder off the path, and this package's own folder is put on it.
 _PROGRAM = (
-    "import sys; sys.path.insert(0, sys.argv[1]); from app.services.child_main import main; "
-    "main(int(sys.argv[2]), int(sys.argv[3]), sys.argv[4:])"
+    "import sys; sys.path.insert(0, sys.argv[1]); from app.workers.child_main import main; "
+    "main(int(sys.argv[2]), int(sys.argv[3]))"
 )
 
 
 class Child:
-    """One process, which runs one call at a time."""
+    """One process, which runs one call at a time, within the limits on time and memory."""
 
-    def __init__(self, modules: Sequence[str]) -> None:
-        """It has `started` once it has imported `modules`."""
+    def __init__(self, settings: Settings) -> None:
+        self._settings = settings
         self._channel, theirs = socket.socketpair()
         self._channel.setblocking(False)
         with theirs:
-            arguments = [Path(__file__).parents[2], theirs.fileno(), os.getpid(), *modules]
+            arguments = [Path(__file__).parents[2], theirs.fileno(), os.getpid()]
             # In a group of its own, all its threads can be reniced at once, and Ctrl-C spares it.
             self._process = subprocess.Popen(
                 [sys.executable, "-P", "-c", _PROGRAM, *map(str, arguments)],
@@ -49,7 +51,9 @@ class Child:
             )
         self._usage = psutil.Process(self._process.pid)
         self._resting_bytes = 0
-        self._starved = False
+        self._stopped_for: ApiError | None = None
+        # Hears the progress of the current call, or of the next.
+        self.watch: Callable[[Any], None] | None = None
         self.low_priority = False
         self.busy = False
 
@@ -75,30 +79,22 @@ class Child:
             return int(self._usage.memory_info().rss) - self._resting_bytes
         return 0
 
-    async def started(self) -> None:
-        await self._receive()
+    async def start(self, prepare: Callable[[], None]) -> None:
+        await self._exchange(prepare, ())
         self._resting_bytes = self.memory_bytes()
 
-    async def call(
-        self, function: Callable[..., R], *arguments: object, watch: Callable[[Any], None] | None
-    ) -> R:
-        """Open files among the arguments travel as descriptors, and arrive rewound."""
-        self.busy = True
-        guard = asyncio.create_task(self._guard_memory())
+    async def call(self, function: Callable[..., R], *arguments: object) -> R:
+        """Call a module-level function there. `ApiError` and `DataError` pass through.
+
+        Arguments and the result must pickle. Open files among the arguments, as in a `Payload`,
+        travel as descriptors, and arrive rewound.
+        """
+        guard = asyncio.create_task(self._guard())
         try:
-            await self._send(function, arguments)
-            tag, value = await self._receive()
-            while tag == "progress":
-                if watch:
-                    watch(value)
-                tag, value = await self._receive()
+            return await self._exchange(function, arguments)
         finally:
             guard.cancel()
-        self.busy = self._starved
-        if tag == "raised":
-            raise _out_of_memory() if isinstance(value, MemoryError) else value
-        result: R = value
-        return result
+            self.watch = None
 
     async def stop(self, grace_seconds: float = 0) -> None:
         try:
@@ -111,17 +107,51 @@ class Child:
             self._channel.close()
         await self._exited()
 
-    async def _guard_memory(self) -> None:
-        """Kill it before the kernel must, which in a container may take every process at once.
+    async def _exchange(self, function: Callable[..., R], arguments: object) -> R:
+        self.busy = True
+        await self._send(function, arguments)
+        tag, value = await self._receive()
+        while tag == "progress":
+            if self.watch:
+                self.watch(value)
+            tag, value = await self._receive()
+        self.busy = self._stopped_for is not None
+        if tag == "raised":
+            raise _out_of_memory() if isinstance(value, MemoryError) else value
+        result: R = value
+        return result
 
-        The more a child holds, the more it must leave. So the largest goes first, among the
-        children of all workers, with no word passed between them.
-        """
-        while not self._starved:
+    async def _guard(self) -> None:
+        deadline = time.monotonic() + self._settings.max_fit_seconds
+        while not self._stopped_for:
             await asyncio.sleep(_GUARD_SECONDS)
-            held = self.memory_bytes()
-            self._starved = held > _MODEST_BYTES and memory.spare_bytes() < _MODEST_BYTES + held / 8
-        self._process.kill()
+            self._stopped_for = self._past_a_limit(deadline)
+        # This ends the call. The pool then stops the child, with time to leave a Dask cluster.
+        with suppress(OSError):
+            self._channel.shutdown(socket.SHUT_RDWR)
+
+    def _past_a_limit(self, deadline: float) -> ApiError | None:
+        if time.monotonic() > deadline:
+            message = (
+                f"the work was stopped after {self._settings.max_fit_seconds:g} seconds; send "
+                "fewer rows, ask for less (max_iter, folds, degree, cv, explain), or raise "
+                "LOGITD_MAX_FIT_SECONDS"
+            )
+            return ApiError(422, "fit_timed_out", message)
+        held, most = self.memory_bytes(), self._settings.max_fit_memory_bytes
+        if most and held > most:
+            message = (
+                f"the work was stopped for using over {most:,} bytes of memory; send fewer rows "
+                "or columns, lower `degree`, or raise LOGITD_MAX_FIT_MEMORY_BYTES"
+            )
+            return ApiError(413, "out_of_memory", message)
+        # Stop before the kernel must, which in a container may take every process at once. The
+        # more a child holds, the more it must leave. So the largest goes first, among the
+        # children of all workers, with no word passed between them.
+        if held > _MODEST_BYTES and memory.spare_bytes() < _MODEST_BYTES + held / 8:
+            self._process.kill()
+            return _out_of_memory()
+        return None
 
     async def _exited(self) -> None:
         while self.alive:
@@ -156,9 +186,9 @@ class Child:
         return buffer
 
     async def _death(self) -> ApiError:
+        if self._stopped_for:
+            return self._stopped_for
         await self._exited()
-        if self._starved:
-            return _out_of_memory()
         code = self._process.returncode
         if code == -signal.SIGKILL:
             cause = "was killed, most likely because the machine ran out of memory"

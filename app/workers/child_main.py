@@ -4,7 +4,6 @@ A message is an 8-byte length and a pickle. Both ends are this program, on a pri
 """
 
 import ctypes
-import importlib
 import io
 import os
 import pickle
@@ -14,6 +13,7 @@ import struct
 import sys
 import threading
 import traceback
+from contextlib import suppress
 from pathlib import Path
 from typing import Literal
 
@@ -21,7 +21,7 @@ from app import startup
 from app.errors import ApiError
 from core.errors import DataError
 
-Tag = Literal["ready", "progress", "returned", "raised"]
+Tag = Literal["progress", "returned", "raised"]
 
 HEADER = struct.Struct("!Q")
 _MAX_FILES = 8
@@ -32,18 +32,17 @@ _sending = threading.Lock()
 _files: list[io.BufferedReader] = []
 
 
-def main(descriptor: int, parent: int, modules: list[str]) -> None:
+def main(descriptor: int, parent: int) -> None:
     global _channel
     _yield_to(parent)
     _channel = socket.socket(fileno=descriptor)
     _channel.setblocking(True)
     startup.begin()
-    for module in modules:
-        importlib.import_module(module)
-    startup.end()
-    _send("ready", None)
-    while _answer_one():
-        pass
+    with suppress(ConnectionError):  # The parent hangs up on a call that passes a limit.
+        _answer_one()  # The first call loads the libraries.
+        startup.end()
+        while _answer_one():
+            pass
 
 
 def report(progress: object) -> None:

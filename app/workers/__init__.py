@@ -1,0 +1,1 @@
+"""Child processes, for work that could stall, exhaust or crash the process that serves."""
