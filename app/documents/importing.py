@@ -8,7 +8,8 @@ import numpy as np
 from pydantic import ValidationError
 
 from app.documents.fit_checks import check_record, damaged, require
-from app.schemas.document import FORMAT_VERSION, EncodedFeature, PortableModel, describe
+from app.documents.migration import upgrade
+from app.schemas.document import EncodedFeature, PortableModel, describe
 from app.schemas.query import nearest
 from core.arrays import Floats
 from core.errors import DataError, quote, some
@@ -23,7 +24,7 @@ _LEAST_SCALE = 1e-307
 def read_document(content: bytes, limits: Limits) -> PortableModel:
     """The document, checked, and with whatever a hand-written one leaves out filled in."""
     try:
-        document = PortableModel.model_validate_json(content)
+        document = PortableModel.model_validate_json(upgrade(content))
     except ValidationError as error:
         raise _unreadable(error) from None
     rows = _check_classes(document, limits)
@@ -50,14 +51,7 @@ def read_document(content: bytes, limits: Limits) -> PortableModel:
 
 
 def _unreadable(error: ValidationError) -> DataError:
-    faults = error.errors(include_url=False, include_input=False, include_context=False)
-    if any(fault["loc"] == ("format_version",) for fault in faults):
-        message = (
-            f"this service reads documents whose `format_version` is {FORMAT_VERSION}; "
-            "import this one into the release of logitd that exported it, or a later one"
-        )
-        return DataError("unsupported_format_version", message)
-    fault = faults[0]
+    fault = error.errors(include_url=False, include_input=False, include_context=False)[0]
     # A union adds the name of the alternative that it tried.
     steps = [step for step in fault["loc"] if step not in ("EncodedFeature", "bool")]
     place = "".join(f"[{s}]" if isinstance(s, int) else f".{s[:40]}" for s in steps).lstrip(".")

@@ -1,15 +1,16 @@
 """Between a model and the bytes that the store keeps of it."""
 
+from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 from app.documents.importing import read_document
+from app.documents.migration import upgrade
+from app.documents.signatures import signature
 from app.formats.payload import Payload
 from app.schemas.conventions import Habits
 from app.schemas.document import PortableModel, Scorer, describe
 from app.schemas.models import CardMetrics, SummaryBody
 from app.schemas.train import TrainOptions
-from app.store.packed import Packed
-from app.store.signatures import signature
 from core.model import Model
 from core.options import Limits
 
@@ -17,6 +18,17 @@ if TYPE_CHECKING:
     from core.train import Trained
 
 _MAX_TARGET_CHARACTERS = 200
+
+
+@dataclass(frozen=True)
+class Packed:
+    """A model as the store keeps it: the document, and views of it that are ready to send."""
+
+    document: bytes
+    card: bytes
+    summary: bytes
+    signature: bytes
+    converged: bool
 
 
 def pack_fit(trained: "Trained", options: TrainOptions, habits: Habits, positional: bool) -> Packed:
@@ -45,6 +57,12 @@ def pack_fit(trained: "Trained", options: TrainOptions, habits: Habits, position
 def pack_import(payload: Payload, limits: Limits) -> Packed:
     content = payload.content
     document = read_document(content if isinstance(content, bytes) else content.read(), limits)
+    return _pack(document, document.to_model())
+
+
+def repack(stored: bytes) -> Packed:
+    """A document that any release stored, in the current format and with current views."""
+    document = PortableModel.model_validate_json(upgrade(stored))
     return _pack(document, document.to_model())
 
 

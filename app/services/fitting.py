@@ -11,7 +11,6 @@ from app.formats.payload import Payload
 from app.schemas.names import check_name
 from app.schemas.train import TrainOptions
 from app.settings import Settings
-from app.store.packed import Packed
 from app.workers import child_main
 from core.options import Limits
 from core.results import Progress
@@ -21,7 +20,7 @@ _REPORT_SECONDS = 0.05
 
 @dataclass(frozen=True)
 class Fitted:
-    packed: Packed
+    packed: packing.Packed
     name: str | None
     force: bool
 

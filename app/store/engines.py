@@ -21,13 +21,13 @@ from sqlalchemy import (
     event,
     extract,
     func,
-    insert,
     make_url,
     select,
 )
 from sqlalchemy.exc import DBAPIError
 
-from app.store import tables
+from app.migration import UnknownVersionError
+from app.store import migration, tables
 
 MEMORY = "memory"
 _SETUP_LOCK = 0x6C6F67697464
@@ -151,13 +151,16 @@ def _setting_up(engine: Engine) -> Iterator[Connection]:
 
 
 def _prepare(connection: Connection) -> None:
-    tables.store.create(connection, checkfirst=True)
-    found = connection.scalar(select(tables.store.c.schema_version))
-    if found is None:
-        connection.execute(insert(tables.store).values(schema_version=tables.SCHEMA_VERSION))
-        tables.metadata.create_all(connection)
-    elif found != tables.SCHEMA_VERSION:
+    found = migration.version(connection)
+    if found == tables.SCHEMA_VERSION:
+        return
+    if connection.dialect.name == "sqlite":
+        # Its driver would commit each change of schema by itself.
+        connection.exec_driver_sql("BEGIN IMMEDIATE")
+    try:
+        migration.upgrade(connection, found)
+    except UnknownVersionError:
         raise StoreSetupError(
-            f"it has schema version {found}, and this logitd reads version "
+            f"it has schema version {found}, and this logitd reads up to version "
             f"{tables.SCHEMA_VERSION}; run the logitd that wrote it, or a later one"
-        )
+        ) from None

@@ -1,15 +1,16 @@
 """Queries on models. A model never changes once it is written."""
 
 import uuid
-from typing import Literal
+import zlib
+from typing import Literal, get_args
 
 from sqlalchemy import Connection, bindparam, delete, insert, select, update
 
+from app.documents.packing import Packed
 from app.errors import ApiError
 from app.schemas.models import Identity, timestamp
 from app.schemas.names import is_model_id, split_ref
 from app.store import changes
-from app.store.packed import Packed
 from app.store.tables import contents, jobs, models, versions
 from core.errors import quote, some
 
@@ -30,9 +31,14 @@ _INSERT_MODEL, _INSERT_CONTENTS = insert(models), insert(contents)
 def add(connection: Connection, packed: Packed, name: str | None) -> Identity:
     identity = Identity(uuid.uuid4().hex, timestamp(), name, None)
     connection.execute(_INSERT_MODEL, {**vars(identity), "summary": packed.summary})
-    parts = {"signature": packed.signature, "card": packed.card, "document": packed.document}
-    connection.execute(_INSERT_CONTENTS, {"model_id": identity.model_id, **parts})
+    connection.execute(_INSERT_CONTENTS, {"model_id": identity.model_id, **_parts(packed)})
     return identity
+
+
+def rewrite(connection: Connection, model_id: str, packed: Packed) -> None:
+    """Put the same model in a later format."""
+    for table, values in ((models, {"summary": packed.summary}), (contents, _parts(packed))):
+        connection.execute(update(table).where(table.c.model_id == model_id), values)
 
 
 def find(connection: Connection, ref: str) -> Identity | None:
@@ -103,6 +109,11 @@ def remove(connection: Connection, ref: str, force: bool) -> None:
     # A retry can no longer be given this model, so it may train a new one.
     connection.execute(update(jobs).where(jobs.c.model_id == model_id).values(idempotency_key=None))
     changes.record(connection, model_id)
+
+
+def _parts(packed: Packed) -> dict[str, bytes | int]:
+    parts = {part: getattr(packed, part) for part in get_args(Part)}
+    return parts | {f"{part}_crc": zlib.crc32(data) for part, data in parts.items()}
 
 
 def _not_found(ref: str) -> ApiError:

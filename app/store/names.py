@@ -4,10 +4,11 @@ from dataclasses import replace
 
 from sqlalchemy import Connection, and_, delete, insert, select, update
 
+from app.documents import signatures
 from app.errors import ApiError
 from app.schemas.models import Identity, timestamp
 from app.schemas.names import NameHistory, NameSummary, Version, is_name
-from app.store import changes, models, signatures, tables
+from app.store import changes, models, tables
 from app.store.tables import names, versions
 from core.errors import quote
 

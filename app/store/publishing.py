@@ -2,11 +2,11 @@
 
 from sqlalchemy import Connection
 
+from app.documents.packing import Packed
 from app.errors import ApiError
 from app.schemas.jobs import ACTIVE, JobError, Status
 from app.schemas.models import Identity
 from app.store import jobs, models, names
-from app.store.packed import Packed
 from core.results import Progress
 
 _COMPLETE = Progress("assessing", 1.0)

@@ -11,7 +11,7 @@ from sqlalchemy import (
     Table,
 )
 
-SCHEMA_VERSION = 1
+SCHEMA_VERSION = 2
 
 metadata = MetaData()
 
@@ -19,7 +19,11 @@ metadata = MetaData()
 _Serial = BigInteger().with_variant(Integer, "sqlite")
 
 # One row. Every write starts by locking it, so that writers take turns on any database.
-store = Table("logitd_store", metadata, Column("schema_version", Integer, nullable=False))
+store = Table(
+    "logitd_store",
+    metadata,
+    Column("schema_version", Integer, primary_key=True, autoincrement=False),
+)
 
 models = Table(
     "logitd_models",
@@ -38,9 +42,13 @@ contents = Table(
     "logitd_contents",
     metadata,
     Column("model_id", String, primary_key=True),
-    Column("signature", LargeBinary, nullable=False),
+    Column("interface", LargeBinary, nullable=False, key="signature"),
     Column("card", LargeBinary, nullable=False),
     Column("document", LargeBinary, nullable=False),
+    # Each part's CRC-32; null for a model that was found damaged in an upgrade.
+    Column("signature_crc", BigInteger),
+    Column("card_crc", BigInteger),
+    Column("document_crc", BigInteger),
 )
 
 # A row outlives its name's deletion, so that version numbers are never reused.
@@ -58,6 +66,7 @@ versions = Table(
     Column("version", Integer, primary_key=True),
     Column("model_id", String, nullable=False, index=True),
     Column("created_at", String, nullable=False),
+    Column("threshold", Double),
 )
 
 changes = Table(

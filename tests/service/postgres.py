@@ -4,6 +4,7 @@ import os
 import shutil
 import subprocess
 import tempfile
+import uuid
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -26,6 +27,12 @@ class Cluster:
     @property
     def url(self):
         return f"postgresql://logitd@127.0.0.1:{self.port}/postgres"
+
+    def new_database(self):
+        """The URL of an empty database."""
+        name = f"db_{uuid.uuid4().hex}"
+        execute(self.url, f"CREATE DATABASE {name}")
+        return self.url.removesuffix("postgres") + name
 
     def start(self):
         options = f"-p {self.port} -c listen_addresses=127.0.0.1 -c unix_socket_directories=''"
@@ -51,6 +58,15 @@ class Cluster:
     def run(self, program, *arguments):
         command = [self.programs / program, "-D", "data", *arguments]
         subprocess.run(command, user=_USER, cwd=self.folder, check=True, stdout=subprocess.DEVNULL)
+
+
+def execute(url, script):
+    """The rows that the script's first statement gives, if any."""
+    import psycopg
+
+    with psycopg.connect(url, autocommit=True, prepare_threshold=None) as connection:
+        cursor = connection.execute(script)
+        return cursor.fetchall() if cursor.description else None
 
 
 @contextmanager

@@ -4,9 +4,6 @@ import copy
 import json
 import math
 import random
-import sqlite3
-from contextlib import closing
-from pathlib import Path
 
 import numpy as np
 import pytest
@@ -14,10 +11,8 @@ from sklearn.datasets import load_iris
 from sklearn.linear_model import LogisticRegression
 
 from app.schemas.models import ModelCard
-from tests.running import running
 from tests.service.fits import fresh_name, refusal, shares, train
 
-FIXTURES = Path(__file__).with_name("fixtures")
 PLAIN = {"classes": [0, 1], "features": ["a", "b"], "coefficients": [[0, 1, 2]]}
 
 
@@ -144,7 +139,7 @@ def category(*levels):
 @pytest.mark.parametrize(
     ("change", "words"),
     [
-        ({"format_version": 2}, "format_version"),
+        ({"format_version": 99}, "format_version"),
         ({"coeficients": []}, "did you mean 'coefficients'"),
         ({"coefficients": [[1, 2]]}, "1 list of 3 numbers"),
         ({"coefficients": [[1, "2", 3]]}, "coefficients[0][1]"),
@@ -234,19 +229,3 @@ def test_a_model_of_records_may_need_fewer_columns_but_not_more(client):
     train(client, body)
     assert train(client, body | {"exclude": ["age"]})["version"] == 2
     assert refusal(client.post("/train", json=body)) == (409, "breaking_change")
-
-
-def test_a_document_and_a_store_of_format_1_still_work(tmp_path):
-    # Both were fitted on four rows of each of these, with these shares of "yes".
-    rows = [{"age": age, "plan": plan} for plan in ("basic", "pro") for age in (20, 60)]
-    expected = pytest.approx([0.25, 0.5, 0.5, 0.75])
-    with closing(sqlite3.connect(tmp_path / "logitd.sqlite")) as database:
-        database.executescript((FIXTURES / "store-1.sql").read_text())
-    document = json.loads((FIXTURES / "document-1.json").read_text())
-    with running(store=tmp_path) as service:
-        client = service.client
-        assert imported(client, document, name="churn")["version"] == 2
-        for ref in ("churn:1", "churn:2"):
-            assert predict(client, ref, rows).json()["probabilities"] == expected
-            ModelCard.model_validate(client.get(f"/models/{ref}").json())
-            assert client.get(f"/models/{ref}/report").status_code == 200

@@ -8,13 +8,13 @@ from contextlib import closing
 import pytest
 from sqlalchemy import delete
 
+from app.documents.packing import Packed
 from app.errors import ApiError
 from app.schemas.models import Identity
 from app.services.cache import ModelCache
 from app.store import changes, models, publishing, tables
 from app.store.database import Database
 from app.store.engines import StoreSetupError, open_engine
-from app.store.packed import Packed
 
 
 def packed(size=10):

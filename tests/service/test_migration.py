@@ -1,0 +1,133 @@
+"""What the first release stored opens whole, and scores the numbers that it scored."""
+
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+from sqlalchemy import inspect
+
+from app.schemas.models import ModelCard
+from app.store import models, tables
+from app.store.engines import open_engine
+from tests.running import running
+from tests.service.fits import shares, train
+from tests.service.releases import FIXTURES, RELEASE_1, execute, restore
+
+MODELS = RELEASE_1["models"]
+KINDS = ["sqlite", "postgres"]
+
+
+def empty_store(request):
+    if request.param == "postgres":
+        return request.getfixturevalue("database").new_database()
+    return request.getfixturevalue("tmp_path_factory").mktemp("store")
+
+
+@pytest.fixture(params=KINDS)
+def old_store(request):
+    return restore(empty_store(request))
+
+
+@pytest.fixture(scope="module", params=KINDS)
+def upgraded(request):
+    with running(store=restore(empty_store(request))) as service:
+        yield service.client
+
+
+def assert_holds(now, then, place="the reply"):
+    """Everything in `then` is in `now`, which may have more fields."""
+    if isinstance(then, dict):
+        for key in then:
+            assert key in now, f"{place} has lost {key}"
+            assert_holds(now[key], then[key], f"{place}.{key}")
+    elif isinstance(then, list):
+        assert len(now) == len(then), place
+        for index, pair in enumerate(zip(now, then, strict=True)):
+            assert_holds(*pair, f"{place}[{index}]")
+    elif isinstance(then, float):
+        assert now == pytest.approx(then, rel=1e-9, abs=1e-13), place
+    else:
+        assert (type(now), now) == (type(then), then), place
+
+
+def assert_scores_alike(client, model_id, answers):
+    query = {"model_id": model_id, "explain": True}
+    for (media, body), then in answers:
+        reply = client.post("/predict", params=query, content=body, headers={"content-type": media})
+        assert reply.status_code == 200, reply.text
+        assert_holds(reply.json(), {k: then[k] for k in then.keys() - {"model_id", "notices"}})
+
+
+@pytest.mark.parametrize("name", MODELS)
+def test_a_stored_model_keeps_its_card_and_its_numbers(upgraded, name):
+    then = MODELS[name]["card"]
+    card = upgraded.get(then["links"]["card"]).json()
+    assert card.keys() == ModelCard.model_validate(card).model_dump().keys()
+    assert_holds(card, then)
+    assert_scores_alike(upgraded, card["model_id"], MODELS[name]["answers"])
+    assert upgraded.get(card["links"]["report"]).status_code == 200
+
+
+@pytest.mark.parametrize("name", MODELS)
+def test_an_exported_model_is_imported_and_scores_alike(client, tmp_path, name):
+    model_id = MODELS[name]["card"]["model_id"]
+    query = f"SELECT document FROM logitd_contents WHERE model_id = '{model_id}'"
+    reply = client.post("/models", content=execute(restore(tmp_path), query)[0][0])
+    assert reply.status_code == 201, reply.text
+    assert_scores_alike(client, reply.json()["model_id"], MODELS[name]["answers"])
+    exported = client.get(reply.json()["links"]["export"]).content
+    again = client.post("/models", content=exported).json()
+    assert client.get(again["links"]["export"]).content == exported
+
+
+def test_names_keep_their_history_and_take_new_versions(upgraded):
+    assert_holds(upgraded.get("/names/live").json(), RELEASE_1["history"])
+    listed = upgraded.get("/models").json()["models"]
+    assert [model["name"] for model in reversed(listed)] == list(MODELS)
+    assert upgraded.put("/names/live", json={"model_id": "live:1"}).json()["version"] == 4
+    newest = train(upgraded, shares())["model_id"]
+    assert upgraded.get("/models").json()["models"][0]["model_id"] == newest
+
+
+def test_a_small_store_with_a_job_and_known_shares(tmp_path):
+    # Both samples were fitted on four rows of each of these, with these shares of "yes".
+    rows = [{"age": age, "plan": plan} for plan in ("basic", "pro") for age in (20, 60)]
+    with running(store=restore(tmp_path, (FIXTURES / "store-1.sql").read_text())) as service:
+        client, document = service.client, (FIXTURES / "document-1.json").read_bytes()
+        assert client.post("/models?name=churn", content=document).json()["version"] == 2
+        for ref in ("churn:1", "churn:2"):
+            reply = client.post("/predict", json={"model_id": ref, "features": rows})
+            assert reply.json()["probabilities"] == pytest.approx([0.25, 0.5, 0.5, 0.75])
+        job = client.get("/jobs/c2658b367ad54576bbca07adfa11b0c0").json()
+        assert job["status"] == "succeeded"
+
+
+def test_of_several_that_start_together_one_upgrades(old_store, monkeypatch):
+    rewritten, rewrite = [], models.rewrite
+    monkeypatch.setattr(models, "rewrite", lambda *given: rewritten.append(rewrite(*given)))
+    with ThreadPoolExecutor(4) as threads:
+        engines = list(threads.map(open_engine, [old_store] * 4))
+    found = inspect(engines[0])
+    columns = {t: {c["name"] for c in found.get_columns(t)} for t in found.get_table_names()}
+    for engine in engines:
+        engine.dispose()
+    assert columns == {t.name: {c.name for c in t.c} for t in tables.metadata.sorted_tables}
+    assert len(rewritten) == len(MODELS)
+    assert execute(old_store, "SELECT * FROM logitd_store") == [(tables.SCHEMA_VERSION,)]
+
+
+def test_an_upgrade_that_fails_half_way_changes_nothing(old_store, monkeypatch):
+    def contents():
+        names = ("store", "contents", "models", "versions")
+        return [set(execute(old_store, f"SELECT * FROM logitd_{name}")) for name in names]
+
+    def rewrite_once(*given, rewrite=models.rewrite):
+        rewrite(*given)
+        raise MemoryError
+
+    before = contents()
+    with monkeypatch.context() as patch, pytest.raises(MemoryError):
+        patch.setattr(models, "rewrite", rewrite_once)
+        open_engine(old_store)
+    assert contents() == before
+    open_engine(old_store).dispose()
+    assert contents() != before
