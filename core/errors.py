@@ -1,15 +1,66 @@
 """The errors that a caller's data or options can earn."""
 
 from collections.abc import Iterable
-from itertools import islice
+from difflib import get_close_matches
+from itertools import chain, islice
+from typing import Literal
+
+# With those that `app.errors.ErrorCode` adds, these are all the codes that a caller can meet.
+DataCode = Literal[
+    "ambiguous_date",
+    "ambiguous_header",
+    "ambiguous_number",
+    "bad_label",
+    "bad_option",
+    "bad_tensor",
+    "bad_weight",
+    "class_too_small",
+    "conflicting_options",
+    "continuous_label",
+    "diverged",
+    "duplicate_column",
+    "invalid_document",
+    "invalid_libsvm",
+    "invalid_option",
+    "invalid_request",
+    "invalid_sparse",
+    "invalid_value",
+    "invalid_weight",
+    "length_mismatch",
+    "mismatched_columns",
+    "missing_column",
+    "missing_value",
+    "mixed_labels",
+    "no_labels",
+    "no_rows",
+    "not_finite",
+    "one_class",
+    "ragged_row",
+    "separation",
+    "singular",
+    "source_not_found",
+    "too_many_classes",
+    "too_many_terms",
+    "unknown_column",
+    "unknown_label",
+    "unknown_option",
+    "unreadable_file",
+    "unreadable_text",
+    "unseen_level",
+    "unsupported_format_version",
+    "unsupported_source",
+    "wrong_feature_count",
+    "wrong_shape",
+    "wrong_type",
+]
 
 
 class DataError(Exception):
     """Bad input. `code` is for programs; `message` gives the cause, the place and the remedy."""
 
-    def __init__(self, code: str, message: str) -> None:
+    def __init__(self, code: DataCode, message: str) -> None:
         super().__init__(code, message)
-        self.code = code
+        self.code: DataCode = code
         self.message = message
 
     def __str__(self) -> str:
@@ -26,3 +77,15 @@ def some(values: Iterable[object], total: int, limit: int = 5) -> str:
     """The first few of `total` values, quoted, and a count of the rest."""
     shown = ", ".join(map(quote, islice(values, limit)))
     return shown if total <= limit else f"{shown} and {total - limit:,} more"
+
+
+def near_miss(name: str, known: Iterable[str]) -> str | None:
+    """The known name that `name` is a slip for, if any: in case, punctuation or a letter or two."""
+
+    def letters(text: str) -> str:
+        return "".join(filter(str.isalnum, text[:100].casefold()))
+
+    typed, meant = letters(name), {letters(other): other for other in known}
+    close = get_close_matches(typed, meant, n=1, cutoff=0.8)
+    shuffled = (key for key in meant if sorted(key) == sorted(typed))
+    return next((meant[key] for key in chain(close, shuffled) if key), None)

@@ -6,6 +6,8 @@ from typing import Any, cast
 import orjson
 from uvicorn.protocols.http.httptools_impl import STATUS_LINE, HttpToolsProtocol
 
+from app.errors import ErrorCode
+
 _HEAD_BYTES = 64 << 10
 _SMALL_BYTES = 4096
 _H2C = b"\r\nUpgrade: h2c\r\n"
@@ -79,7 +81,7 @@ class Connection(HttpToolsProtocol):
             self.timeout_keep_alive, self.timeout_keep_alive_handler
         )
 
-    def _refuse(self, status: int, code: str, message: str) -> None:
+    def _refuse(self, status: int, code: ErrorCode, message: str) -> None:
         body = orjson.dumps({"error": {"code": code, "message": message}})
         head = b"content-type: application/json\r\ncontent-length: %d\r\nconnection: close\r\n\r\n"
         self.transport.write(STATUS_LINE[status] + head % len(body) + body)

@@ -18,7 +18,7 @@ from app.formats.numerals import LEADING_ZERO, Numeral, marks_shown, numeral, se
 from app.formats.spelling import Spelling, boolean, is_missing_label, is_missing_number
 from core.arrays import Floats, Integers, Mask
 from core.data.table import MISSING, Categories, Kind, Label, Numbers, level_text
-from core.errors import DataError, quote
+from core.errors import DataCode, DataError, quote
 
 # What to make of a column: a kind fixed in advance, whichever kind fits, labels, or nothing.
 Role: TypeAlias = Kind | Literal["guess", "label", "skip"]
@@ -315,7 +315,7 @@ class _Column:
             code = int(self.cells.codes[rows.argmax()])
             raise self._error("invalid_value", code, f"is not {wanted}{more}; {remedy}")
 
-    def _error(self, error: str, code: int, fault: str) -> DataError:
+    def _error(self, error: DataCode, code: int, fault: str) -> DataError:
         row = int(np.argmax(self.cells.codes == code)) + 1
         value = quote(self.cells.values[code])
         return DataError(error, f"column {quote(self.name)}, row {row}: {value} {fault}")

@@ -2,11 +2,13 @@
 
 from pydantic import BaseModel, ConfigDict, Field
 
+from app.errors import ErrorCode
+
 
 class ErrorDetail(BaseModel):
     model_config = ConfigDict(defer_build=True)
 
-    code: str = Field(description="A fixed word for programs.")
+    code: ErrorCode = Field(description="A fixed word for programs.")
     message: str = Field(description="The cause, the place and the remedy.")
 
 

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from typing import Literal
 
+from app.errors import ErrorCode
 from core.results import Progress
 
 Status = Literal["queued", "running", "succeeded", "failed", "cancelled"]
@@ -14,7 +15,7 @@ class JobError:
     """The refusal, with its HTTP status, that a waiting caller would have been sent."""
 
     status: int
-    code: str
+    code: ErrorCode
     message: str
 
 

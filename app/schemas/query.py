@@ -1,13 +1,12 @@
 """Options from a query string and a JSON body, checked by their Pydantic model."""
 
 from collections.abc import Iterable, Mapping, Sequence
-from difflib import get_close_matches
 from functools import cache
 from typing import Any, TypeAlias, TypeVar
 
 from pydantic import BaseModel, ValidationError
 
-from core.errors import DataError, quote
+from core.errors import DataError, near_miss, quote
 
 Query: TypeAlias = Sequence[tuple[str, str]]
 M = TypeVar("M", bound=BaseModel)
@@ -59,8 +58,9 @@ def validated(model: type[M], given: Mapping[str, Any], within: str = "") -> M:
 def nearest(name: str, known: Iterable[str]) -> str:
     """The remedy for a name that is not among `known`."""
     names = list(known)
-    close = get_close_matches(name[:100].lower(), names, n=1, cutoff=0.5)
-    return f"did you mean {quote(close[0])}?" if close else f"choose from {', '.join(names)}"
+    if meant := near_miss(name, names):
+        return f"did you mean {quote(meant)}?"
+    return f"choose from {', '.join(names)}" if names else "remove it"
 
 
 def _refuse_unknown(
