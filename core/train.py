@@ -15,9 +15,9 @@ from core.data.table import Examples
 from core.errors import DataError
 from core.fit import Fit, fit_labelled, prepare
 from core.metrics import summary
-from core.metrics.evaluate import score
+from core.metrics.evaluate import score_piece
 from core.metrics.summary import Metrics
-from core.metrics.tally import Tally, merge
+from core.metrics.tally import Tally, merge, tally
 from core.model import Model
 from core.options import Limits, Options
 from core.progress import Reporter
@@ -92,7 +92,7 @@ def _tally(model: Model, unbalance: Floats, piece: Piece) -> Tally:
     """`class_weight` shapes the fit, but not the measure of it."""
     if piece.weights is not None:
         piece = piece._replace(weights=piece.weights * unbalance[piece.labels])
-    return score(model, piece, model.threshold, exact=False)[0]
+    return tally(score_piece(model, piece)[0])
 
 
 def _fold(count: int, fold: int, held_out: bool, piece: Piece, before: Integers) -> Piece:

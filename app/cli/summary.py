@@ -19,6 +19,14 @@ MAX_CLASSES = 12
 _TERMS_OF_A_LARGE_MODEL = 40
 _MAX_CELL = 60
 _MAX_COLUMNS = 6
+_METRICS = {
+    "accuracy": "accuracy",
+    "auc": "AUC",
+    "log_loss": "log loss",
+    "pr_auc": "PR AUC",
+    "brier": "Brier",
+    "ks": "KS",
+}
 _AT_THRESHOLD = ("value", "precision", "recall")
 
 
@@ -73,6 +81,8 @@ def show_evaluation(evaluation: Json) -> None:
                 for goal, at in best.items()
             ],
         )
+    if comparison := evaluation["comparison"]:
+        _comparison(comparison)
     _notices(evaluation["notices"])
 
 
@@ -100,12 +110,25 @@ def show_models(listing: Json) -> None:
 
 def _overall(metrics: dict[str, Json | None]) -> None:
     rows = [
-        (source, *(_share(found[key]) for key in ("accuracy", "auc", "log_loss")))
+        (source, *(_share(found.get(key)) for key in _METRICS))
         for source, found in metrics.items()
         if found
     ]
     if rows:
-        _table(("", "accuracy", "AUC", "log loss"), rows)
+        _table(("", *_METRICS.values()), rows)
+
+
+def _comparison(comparison: Json) -> None:
+    print(f"\nAgainst model {comparison['model_id']}")
+    figures = ("this", "other", "difference", "ci_lower", "ci_upper")
+    rows = [
+        (name, *(_share(comparison[key][figure]) for figure in figures))
+        for key, name in _METRICS.items()
+        if comparison[key]
+    ]
+    _table(("", "this", "other", "difference", "95% from", "to"), rows, gap=False)
+    verdicts = {"this": "This model is better", "other": "The other model is better"}
+    print(f"{verdicts.get(comparison['better'], 'Neither is clearly better')}, by log loss.")
 
 
 def _coefficients(card: Json) -> None:

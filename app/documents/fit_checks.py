@@ -73,7 +73,7 @@ def _check_metrics(metrics: Metrics, classes: list[Label], place: str) -> None:
     square = matrix is None or {len(matrix), *map(len, matrix)} == {len(classes)}
     require(square, f"{place}.confusion_matrix", "must have a row and a column for each class")
 
-    rates = [metrics.accuracy, metrics.auc, metrics.threshold]
+    rates = [metrics.accuracy, metrics.auc, metrics.pr_auc, metrics.ks, metrics.threshold]
     counts = [metrics.rows, *(m.count for m in metrics.common_mistakes)]
     counts += [cell for row in matrix or () for cell in row]
     curves = [metrics.roc]
@@ -85,7 +85,12 @@ def _check_metrics(metrics: Metrics, classes: list[Label], place: str) -> None:
         rates += [part.lower, part.upper, part.predicted, part.observed]
         counts.append(part.count)
     if metrics.best_thresholds:
-        rates += [figure for best in astuple(metrics.best_thresholds) for figure in best]
+        best = metrics.best_thresholds
+        rates += [
+            *astuple(best["accuracy"]),
+            *astuple(best["balanced_accuracy"]),
+            *astuple(best["f1"]),
+        ]
     require(_are_rates(rates), place, "has a rate that is not from 0 to 1")
     require(_are_counts(counts), place, "has a count out of range")
     require(all(map(_is_curve, filter(None, curves))), place, "has a broken ROC curve")

@@ -9,6 +9,7 @@ from app.report.frame import Frame
 from app.report.palette import Palette
 from core.metrics.summary import Metrics
 from core.results import FitSummary
+from core.stats.boundary import round_step
 
 _MOST_POINTS = 400
 _MOST_MARKED = 40
@@ -45,7 +46,11 @@ def roc(metrics: Metrics, palette: Palette) -> Chart | None:
 def calibration(metrics: Metrics) -> Chart | None:
     if not (bins := [entry for entry in metrics.calibration if entry.count > 0]):
         return None
-    plot = Frame(frame.shares("predicted probability"), frame.shares("how often it came true"))
+    # The bins of a rare class would all sit in one corner of the whole square.
+    highest = max(1e-9, *(max(b.predicted, b.observed) for b in bins))
+    top = min(4 * round_step(highest / 4), 1)
+    titles = ("predicted probability", "how often it came true")
+    plot = Frame(frame.shares(titles[0], top), frame.shares(titles[1], top))
     most = max(entry.count for entry in bins)
     marks = [
         (plot.x_at(b.predicted), plot.y_at(b.observed), round(2.5 + 5 * (b.count / most) ** 0.5, 1))

@@ -56,8 +56,8 @@ class Frame:
         )
 
 
-def shares(title: str) -> Scale:
-    return Scale(title, 0, 1, [(n / 4, f"{25 * n}%") for n in range(5)])
+def shares(title: str, top: float = 1) -> Scale:
+    return Scale(title, 0, top, [(top * n / 4, f"{25 * n * top:g}%") for n in range(5)])
 
 
 def numbers(title: str, lower: float, upper: float, least_step: float = 0) -> Scale:

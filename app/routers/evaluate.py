@@ -23,7 +23,11 @@ router = APIRouter(tags=["models"])
     responses=openapi.errors(404),
 )
 async def evaluate(request: Request, ref: str) -> Response:
-    """Takes data in any form that /train takes. The model does not change."""
+    """Takes data in any form that /train takes. The model does not change.
+
+    `against` adds a paired comparison with another model; `cost_fp` and `cost_fn` add the threshold
+    that costs least.
+    """
     state = request.app.state
     await state.services.registry.resolve(ref)  # A wrong name is refused before a long upload.
     async with large_body(request) as payload:

@@ -2,8 +2,20 @@
 
 from dataclasses import dataclass
 
+from core.metrics.comparison import Differences
 from core.metrics.summary import Metrics
 from core.notices import Notice
+
+
+@dataclass(frozen=True)
+class Comparison(Differences):
+    """This model less the one in `against`, whose ID and notices these are, on the same rows.
+
+    `better` has the lower log loss; it is null if that interval includes no difference.
+    """
+
+    model_id: str
+    notices: list[Notice]
 
 
 @dataclass(frozen=True)
@@ -12,3 +24,4 @@ class Evaluation(Metrics):
 
     model_id: str
     notices: list[Notice]
+    comparison: Comparison | None

@@ -6,7 +6,16 @@ from typing import TYPE_CHECKING, Annotated
 from pydantic import BaseModel, Field
 
 from app.schemas.options import model_of
-from app.schemas.rows import LabelValue, Names, Record, SparseMatrix, TextOptions, Threshold, Vector
+from app.schemas.rows import (
+    NUMERIC,
+    LabelValue,
+    Names,
+    Record,
+    SparseMatrix,
+    TextOptions,
+    Threshold,
+    Vector,
+)
 from core.options import Labelling, Options
 
 if TYPE_CHECKING:
@@ -40,10 +49,25 @@ class TrainOptions(LabelledOptions, _Options):  # type: ignore[misc]
         return Options(**{field.name: getattr(self, field.name) for field in fields(Options)})
 
 
+Cost = Annotated[float, Field(gt=0, le=1e100), NUMERIC]
+
+
 class EvaluateOptions(LabelledOptions):  # type: ignore[misc]
     """Every evaluation option. `target` defaults to the one that the model was trained with."""
 
     threshold: Threshold | None = Field(None, description="Use this in place of the model's.")
+    against: str | None = Field(
+        None,
+        min_length=1,
+        max_length=200,
+        description="Compare with this model, on the same rows: an ID, a name, or `name:version`.",
+    )
+    cost_fp: Cost | None = Field(
+        None, description="What a false positive costs, to find the cheapest threshold; else 1."
+    )
+    cost_fn: Cost | None = Field(
+        None, description="What a false negative costs, to find the cheapest threshold; else 1."
+    )
 
 
 class LabelledRows(BaseModel):

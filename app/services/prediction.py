@@ -16,8 +16,8 @@ import orjson
 from app import scratch
 from app.errors import ApiError, no_space
 from app.formats.payload import Payload
-from app.schemas.evaluation import Evaluation
 from app.schemas.query import Query
+from app.services import evaluation
 from app.services.cache import Served
 from app.workers.process import Child
 from core.data.parts import cores
@@ -97,9 +97,16 @@ class Predictor:
         """The metrics of a model on labelled rows, as JSON."""
         registry = self._services.registry
         served = await registry.resolve(ref)
-        card = await registry.card(served.model_id)
-        async with self._child(payload.size > _INLINE_BYTES) as child:
-            return await child.call(_evaluate, served, payload, query, self._limits, card)
+        target = orjson.loads(await registry.card(served.model_id))["options"].get("target")
+        rows = evaluation.Rows(payload, query, target, self._limits)
+        against = dict(query).get("against")
+        while True:  # Twice at most: an `against` in a JSON body is found by the child.
+            other = await registry.resolve(against) if against else None
+            async with self._child(payload.size > _INLINE_BYTES) as child:
+                outcome = await child.call(evaluation.evaluate, rows, served, other)
+            if isinstance(outcome, bytes):
+                return outcome
+            against = outcome
 
     async def _predict_unread(self, read: Reader, payload: Payload, large: bool) -> Answer:
         """The model is named inside the body, which is parsed once and held in the child."""
@@ -196,16 +203,3 @@ def _score_into(sink: IO[bytes], question: Question, served: Served, limits: Lim
     except OSError as error:
         raise no_space("the reply", error) from None
     return Answer(served.model_id, table.rows, reply._replace(body=b""))
-
-
-def _evaluate(served: Served, payload: Payload, query: Query, limits: Limits, card: bytes) -> bytes:
-    from app.formats.training import read_labelled
-    from core.metrics.evaluate import evaluate
-
-    model = served.model
-    target = orjson.loads(card)["options"].get("target")
-    examples, options = read_labelled(payload, query, model.encoding, limits, target)
-    metrics, notices = evaluate(
-        model, examples, target=options.target, weight=options.weight, threshold=options.threshold
-    )
-    return orjson.dumps(Evaluation(**vars(metrics), model_id=served.model_id, notices=notices))

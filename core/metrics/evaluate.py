@@ -1,25 +1,19 @@
-"""A model's metrics on labelled rows."""
+"""A model's answers for labelled rows, from which its metrics follow."""
 
 from dataclasses import replace
 
 from core.data.labels import Piece, find_class, resolve, to_piece
 from core.data.table import Examples, Label
 from core.errors import DataError, quote, some
-from core.metrics import summary
-from core.metrics.summary import Metrics
-from core.metrics.tally import Tally, tally
+from core.metrics.tally import Scored
 from core.model import Model
 from core.notices import Notice, notice
 
 
-def evaluate(
-    model: Model,
-    examples: Examples,
-    *,
-    target: str | None = None,
-    weight: str | None = None,
-    threshold: float | None = None,
-) -> tuple[Metrics, list[Notice]]:
+def score_examples(
+    model: Model, examples: Examples, target: str | None, weight: str | None
+) -> tuple[Scored, list[Notice]]:
+    """Rows with no label or no weight are left out, with a notice."""
     resolved = resolve(target, weight, examples)
     if not examples.table.named:
         names = _by_position(model, examples.table.names, {target, weight})
@@ -27,21 +21,18 @@ def evaluate(
     piece = to_piece(None, resolved, [_class_of(v, model) for v in resolved.labels.levels])
     if not len(piece.labels):
         raise DataError("no_rows", "there are no labelled rows to evaluate")
-    cut = model.threshold if threshold is None else threshold
-    sums, notices = score(model, piece, cut, exact=True)
+    scored, notices = score_piece(model, piece)
     if dropped := examples.table.rows - len(piece.labels):
         message = f"Left out for having no label, or a weight of 0: {dropped:,} of the rows."
         notices.append(notice("dropped_rows", message, [target] if target else []))
-    return summary.summarise(sums, model.classes), notices
+    return scored, notices
 
 
-def score(
-    model: Model, piece: Piece, threshold: float, *, exact: bool
-) -> tuple[Tally, list[Notice]]:
+def score_piece(model: Model, piece: Piece) -> tuple[Scored, list[Notice]]:
     scores, surprises = model.scores(piece.table)
     log_probabilities = model.loss.log_probabilities(scores)
-    sums = tally(log_probabilities, piece.labels, piece.weights, threshold, exact=exact)
-    return sums, surprises.notices() if surprises else []
+    scored = Scored(log_probabilities, piece.labels, piece.weights, model.threshold)
+    return scored, surprises.notices() if surprises else []
 
 
 def _by_position(model: Model, given: tuple[str, ...], labels: set[str | None]) -> tuple[str, ...]:

@@ -1,7 +1,7 @@
 """Sorted scores, and the rank statistics of one class against the rest.
 
 A long run of scores can be thinned to a few thousand weighted points that rank almost the same.
-That is how AUC is found for rows that never sit in one place.
+That is how these statistics are found for rows that never sit in one place.
 """
 
 from collections.abc import Sequence
@@ -21,6 +21,10 @@ class Scores(NamedTuple):
     values: Floats
     weights: Floats | None
 
+    @property
+    def total(self) -> float:
+        return len(self.values) if self.weights is None else float(self.weights.sum())
+
     def cumulative(self) -> Floats:
         """The weight that stands before each position, and last the whole."""
         if self.weights is None:
@@ -31,6 +35,12 @@ class Scores(NamedTuple):
         """The weight at or above each cut."""
         cumulative = self.cumulative()
         return np.asarray(cumulative[-1] - cumulative[np.searchsorted(self.values, cuts)])
+
+    def share_below(self, cuts: Floats) -> Floats:
+        """The share of the weight below each cut, a tie counting half."""
+        cumulative = self.cumulative()
+        below, through = (cumulative[np.searchsorted(self.values, cuts, side)] for side in _SIDES)
+        return np.asarray((below + through) / (2 * cumulative[-1]))
 
     def sums(self, column: Floats, edges: Integers) -> tuple[Floats, Floats]:
         """The weight, and the weighted sum of `column`, between strictly rising positions."""
@@ -79,12 +89,32 @@ def thinned(scores: Scores, pivots: int) -> Scores:
 
 def auc(positives: Scores, negatives: Scores) -> float:
     """The chance that a positive outranks a negative, a tie counting half."""
-    cumulative = negatives.cumulative()
-    beaten = cumulative[np.searchsorted(negatives.values, positives.values)]
-    beaten += cumulative[np.searchsorted(negatives.values, positives.values, "right")]
-    share = beaten / (2 * cumulative[-1])
-    weights = positives.weights
-    return min(1.0, float(share.mean() if weights is None else share @ weights / weights.sum()))
+    beaten = negatives.share_below(positives.values)
+    return min(1.0, float(np.average(beaten, weights=positives.weights)))
+
+
+def average_precision(positives: Scores, negatives: Scores) -> float:
+    """The area under the precision-recall curve: the mean precision at each positive's score."""
+    found, false = (side.weight_from(positives.values) for side in (positives, negatives))
+    # A weight too light to show in the sum of the others leaves nothing to divide by.
+    precision = np.divide(found, found + false, out=np.ones_like(found), where=false > 0)
+    return min(1.0, float(np.average(precision, weights=positives.weights)))
+
+
+def ks(positives: Scores, negatives: Scores) -> float:
+    """The Kolmogorov-Smirnov statistic: the greatest distance between the two distributions."""
+    return abs(widest_gap(positives, negatives)[1])
+
+
+def widest_gap(positives: Scores, negatives: Scores) -> tuple[float, float]:
+    """The cut at which the true positive rate is furthest from the false, and by how much."""
+    # The gap peaks at a score of the smaller side, or just above one.
+    fewer = min(positives.values, negatives.values, key=len)
+    cuts = np.concatenate(([-np.inf], fewer, np.nextafter(fewer, np.inf)))
+    found, false = positives.weight_from(cuts), negatives.weight_from(cuts)
+    gaps = found / found[0] - false / false[0]
+    at = np.abs(gaps).argmax()
+    return float(cuts[at]), float(gaps[at])
 
 
 def true_positive_rates(positives: Scores, negatives: Scores, at: Floats) -> Floats:
