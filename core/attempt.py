@@ -85,7 +85,7 @@ def _run(objective: Objective, options: Options, report: OnIteration) -> Run:
     most = 10_000
     if options.learning_rate is not None and small:
         most = 100_000
-    elif options.solver == "auto" and not objective.bounded and objective.effort.exact < 100:
+    elif options.solver == "auto" and not objective.bounded and objective.cost_model.exact < 100:
         # With Hessians this cheap, a fit that is still going is lost in rounding.
         most = 500
     return Run(most if options.max_iter is None else options.max_iter, aim, report)

@@ -21,25 +21,35 @@ class Shape(NamedTuple):
     sparse: bool
 
 
-class Effort:
-    """`separate` buys a Hessian for each classifier, and `exact` the whole objective's."""
+class CostModel(NamedTuple):
+    """What a pass takes, and the passes that Hessians cost (infinite if they are too large).
 
-    def __init__(self, shape: Shape, outputs: int, terms: int, coupled: bool) -> None:
-        rows, width, dense, stored, sparse = shape
-        row = dense * (0.25 + 0.05 * outputs) + stored * (1 + 0.7 * outputs) + 5 * outputs
-        self.pass_time = rows * row + 20 * width * outputs + 50_000
+    `separate` buys a Hessian for each classifier, and `exact` the whole objective's.
+    """
 
-        self.favours_single_precision = not stored and rows * dense > 200_000
-        self.favours_half_the_rows = not stored and terms > 500 and rows > 12 * terms
+    pass_time: float
+    separate: float
+    exact: float
+    favours_single_precision: bool
+    favours_half_the_rows: bool
 
-        share = min(1.0, 1.5 * terms / width)
-        dense, stored = int(dense * share), stored * share
-        row = dense * (0.008 * dense + 0.7 + 0.5 * stored) + stored**2 * (5 if sparse else 1.5) + 5
-        gram = rows * row + 10 * terms**2 + 8_000
-        separate = self.pass_time / 2 + outputs * (gram + 0.008 * terms**3)
-        fits = terms <= MAX_DENSE_TERMS and outputs * terms**2 <= _MOST_CELLS
-        self.separate = self.exact = separate / self.pass_time if fits else inf
-        if coupled:
-            size = outputs * terms
-            joint = outputs * (outputs + 1) / 2 * 1.5 * gram + 0.008 * size**3
-            self.exact = joint / self.pass_time if size <= MAX_DENSE_TERMS else inf
+
+def estimate_costs(shape: Shape, outputs: int, terms: int, coupled: bool) -> CostModel:
+    """For a θ of (`outputs` × `terms`), over some or all of a design's columns."""
+    rows, width, dense, stored, sparse = shape
+    row = dense * (0.25 + 0.05 * outputs) + stored * (1 + 0.7 * outputs) + 5 * outputs
+    pass_time = rows * row + 20 * width * outputs + 50_000
+    single = not stored and rows * dense > 200_000
+    half = not stored and terms > 500 and rows > 12 * terms
+
+    share = min(1.0, 1.5 * terms / width)
+    dense, stored = int(dense * share), stored * share
+    row = dense * (0.008 * dense + 0.7 + 0.5 * stored) + stored**2 * (5 if sparse else 1.5) + 5
+    gram = rows * row + 10 * terms**2 + 8_000
+    fits = terms <= MAX_DENSE_TERMS and outputs * terms**2 <= _MOST_CELLS
+    separate = exact = pass_time / 2 + outputs * (gram + 0.008 * terms**3) if fits else inf
+    if coupled:
+        size = outputs * terms
+        joint = outputs * (outputs + 1) / 2 * 1.5 * gram + 0.008 * size**3
+        exact = joint if size <= MAX_DENSE_TERMS else inf
+    return CostModel(pass_time, separate / pass_time, exact / pass_time, single, half)

@@ -10,17 +10,27 @@ from scipy.linalg import lapack
 
 from core.arrays import Floats
 from core.errors import DataError
-from core.objective.kernels import Shard
-from core.objective.loss import sigmoid
+from core.objective.cost_model import CostModel
+from core.objective.kernels import Block, Shard
+from core.objective.loss import Logistic, sigmoid
 from core.objective.objective import Objective, Point
+
+# A step may move a row's log-odds this far, or by half the largest log-odds if that is more.
+_LONGEST_MOVE = 5.0
 
 
 @dataclass(frozen=True, eq=False)
 class FirthObjective(Objective):
-    """The Hessian is left as J's, which the added term barely changes."""
+    """For two classes, so θ is (1 × terms).
+
+    Its gradient is J's with each row's leverage added to its weight, half for either class. Its
+    Hessian is taken to be that of the same weights, which is exact for a row with a term to itself.
+    J's own would be far too flat wherever weights are smaller than leverages.
+    """
 
     @classmethod
     def of(cls, objective: Objective) -> "FirthObjective":
+        """An unpenalised objective with the term added; a DataError if it is singular."""
         whole = replace(objective, sample=None)
         firth = cls(*(getattr(whole, field.name) for field in fields(whole)))
         if not abs(firth.evaluate(firth.null).cost) < inf:
@@ -34,31 +44,69 @@ class FirthObjective(Objective):
     def bounded(self) -> bool:
         return True
 
+    @cached_property
+    def cost_model(self) -> CostModel:
+        """Every evaluation takes a Hessian, so one more costs little beside it."""
+        return super().cost_model._replace(separate=1, exact=1, favours_half_the_rows=False)
+
     def evaluate(self, theta: Floats) -> Point:
         _, cost, gradient = super().evaluate(theta)
-        factor, failed = lapack.dpotrf(self.hessians(theta)[0])
-        if failed or not cost < inf:
+        log_volume, root = self._information(theta)
+        if root is None or not cost < inf:
             return Point(theta, inf, gradient)
         # Measured from θ = 0, where the information is greatest, the term is never negative,
         # and does not depend on the columns' units.
-        cost += (self._greatest_volume - np.log(factor.diagonal()).sum()) / self.total_weight
+        cost += (self._greatest_log_volume - log_volume) / self.total_weight
+        extra = self.shards.reduce(partial(_penalty_gradient, self.widen(theta), root), add)
+        return Point(theta, cost, gradient + self._narrow(extra))
+
+    def hessians(self, theta: Floats, *, joint: bool = False, rough: bool = False) -> Floats:
+        root, shards = self._information(theta)[1], self.shards
+        if root is not None:
+            shards = shards.map(partial(_add_leverages, self.widen(theta), root))
+        return Objective.hessians(replace(self, shards=shards), theta)
+
+    def longest_step(self, theta: Floats, direction: Floats) -> float:
+        """A light row that overshoots barely raises J, but the determinant is lost in rounding."""
+        allowed = max(_LONGEST_MOVE, self.reach(np.zeros_like(theta), theta) / 2)
+        return allowed / max(self.reach(theta, direction), 1e-300)
+
+    def _information(self, theta: Floats) -> tuple[float, Floats | None]:
+        """Half its log-determinant, and R (terms × width) with RᵀR its inverse, if it has one."""
+        factor, failed = lapack.dpotrf(super().hessians(theta)[0])
+        if failed:
+            return -inf, None
         root = self.widen(lapack.dtrtri(factor)[0].T / np.sqrt(self.total_weight))
-        pull = self.shards.reduce(partial(_leverage_pull, self.widen(theta), root), add)
-        return Point(theta, float(cost), gradient + self._narrow(pull))
+        return float(np.log(factor.diagonal()).sum()), root
 
     @cached_property
-    def _greatest_volume(self) -> float:
-        return float(np.linalg.slogdet(self.hessians(np.zeros_like(self.null))[0])[1] / 2)
+    def _greatest_log_volume(self) -> float:
+        return self._information(np.zeros_like(self.null))[0]
 
 
-def _leverage_pull(theta: Floats, root: Floats, shard: Shard) -> Floats:
-    """Σ leverageᵢ (hᵢ - ½) xᵢ, where rootᵀ·root is the inverse of the information."""
-    pull = np.zeros(theta.shape)
+def _penalty_gradient(theta: Floats, root: Floats, shard: Shard) -> Floats:
+    """Σ leverageᵢ (hᵢ - ½) xᵢ."""
+    gradient = np.zeros(theta.shape)
     for block in shard:
-        chance = sigmoid(block.design.times(theta))
-        spread = np.zeros(len(block.labels))
-        for start in range(0, len(root), 64):
-            spread += np.square(block.design.times(root[start : start + 64])).sum(axis=0)
-        leverage = block.weigh(chance * (1 - chance) * spread)
-        pull += block.design.transposed_times(leverage * (chance - 0.5))
-    return pull
+        scores = block.design.times(theta)
+        slopes = _leverages(scores, root, block) * (sigmoid(scores) - 0.5)
+        gradient += block.design.transposed_times(slopes)
+    return gradient
+
+
+def _add_leverages(theta: Floats, root: Floats, shard: Shard) -> Shard:
+    return [
+        block._replace(
+            weights=_leverages(block.design.times(theta), root, block)[0]
+            + (1 if block.weights is None else block.weights)
+        )
+        for block in shard
+    ]
+
+
+def _leverages(scores: Floats, root: Floats, block: Block) -> Floats:
+    """The hat matrix's diagonal, (1 × rows)."""
+    variances = np.zeros(len(block.labels))
+    for start in range(0, len(root), 64):
+        variances += np.square(block.design.times(root[start : start + 64])).sum(axis=0)
+    return block.weigh(Logistic(2).curvatures(scores) * variances)

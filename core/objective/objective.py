@@ -8,6 +8,7 @@ and each column's unit.
 
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
+from math import inf
 from operator import add, itemgetter
 from typing import Literal, NamedTuple, Self
 
@@ -16,7 +17,7 @@ import numpy as np
 from core.arrays import Floats, Integers
 from core.data.parts import Parts
 from core.objective import kernels
-from core.objective.cost_model import Effort, Shape
+from core.objective.cost_model import CostModel, Shape, estimate_costs
 from core.objective.kernels import Shard
 from core.objective.loss import Loss
 
@@ -70,8 +71,8 @@ class Objective:
         return self.penalised
 
     @cached_property
-    def effort(self) -> Effort:
-        return Effort(self.shape, len(self.null), len(self.l2), self.loss.coupled)
+    def cost_model(self) -> CostModel:
+        return estimate_costs(self.shape, len(self.null), len(self.l2), self.loss.coupled)
 
     def evaluate(self, theta: Floats) -> Point:
         sums = partial(kernels.cost_and_gradient, self.loss, self.widen(theta))
@@ -126,6 +127,10 @@ class Objective:
         moves = partial(kernels.reach, self.loss, self.widen(theta), self.widen(step))
         return self.shards.reduce(moves, max)
 
+    def longest_step(self, theta: Floats, direction: Floats) -> float:
+        """The largest multiple of `direction` that a line search from θ may try."""
+        return inf
+
     def restrict(self, terms: Integers) -> Self:
         """The objective over some of its terms, the intercept among them."""
         free = terms if self.free is None else self.free[terms]
@@ -147,8 +152,8 @@ class Objective:
 
     def passes(self, other: "Objective", hessian: Literal["separate", "exact"]) -> float:
         """What another objective's Hessian costs, in passes over this one's data."""
-        passes: float = getattr(other.effort, hessian)
-        return passes * other.effort.pass_time / self.effort.pass_time
+        passes: float = getattr(other.cost_model, hessian)
+        return passes * other.cost_model.pass_time / self.cost_model.pass_time
 
     def widen(self, theta: Floats) -> Floats:
         """θ over all the design's columns."""

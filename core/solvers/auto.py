@@ -5,25 +5,24 @@ renewed only when slow progress has cost as much as a new one would.
 """
 
 from dataclasses import replace
-from math import inf
 
 from core.arrays import Floats
 from core.objective.objective import Objective, Point
 from core.solvers import curvature, proximal
-from core.solvers.curvature import Curvature, Diagonal
 from core.solvers.descent import descend
 from core.solvers.quasi_newton import QuasiNewton
+from core.solvers.renewal import Renewal
 from core.solvers.run import OnIteration, Run, Solution
 
 _FIRST_HESSIAN_PASSES = 40
-_GOOD_PROGRESS = 0.05
 _MEMORY = 6
-# A Hessian is stale once the cost has fallen below this share of what it was.
-_MOVED = 0.9
 
 
 def solve(objective: Objective, start: Floats, run: Run) -> Solution:
-    """The first iteration is the jump to a good start, unless `start` is one already."""
+    """Minimise J from `start` (classifiers × terms), until `run` says to stop.
+
+    The first iteration is the jump to a good start, unless `start` is one already.
+    """
     point = objective.evaluate(start) if start.any() or not run.max_iter else None
     run.record(point.cost if point else objective.loss.zero_cost())
     if point is None or (point.cost > objective.null_cost and run.max_iter):
@@ -35,7 +34,10 @@ def solve(objective: Objective, start: Floats, run: Run) -> Solution:
 def approach(
     objective: Objective, start: Floats | None, aim: float, report: OnIteration | None = None
 ) -> Floats:
-    """A θ at a relative gap of about `aim`, for uses that need no proof of it."""
+    """A θ (classifiers × terms) at a relative gap of about `aim`, with no proof of it.
+
+    `start` has θ's shape; None starts from the sample's optimum.
+    """
     run = Run(200, aim, report, certify=False)
     point = _good_start(objective) if start is None else objective.evaluate(start)
     run.record(point.cost)
@@ -46,8 +48,10 @@ def _resume(objective: Objective, point: Point, run: Run) -> Solution:
     if objective.l1 is not None:
         return proximal.resume(objective, objective.l1, point, run)
     scaling = curvature.affordable(objective, point.theta, _FIRST_HESSIAN_PASSES)
-    renewal = _Renewal(objective, point, scaling)
-    return descend(objective, point, run, QuasiNewton(_MEMORY), scaling, renewal, use_verdicts=True)
+    renewal = Renewal(objective, point, scaling)
+    return descend(
+        objective, point, run, QuasiNewton(_MEMORY), scaling, renewal, take_newton_steps=True
+    )
 
 
 def _good_start(objective: Objective) -> Point:
@@ -62,40 +66,3 @@ def _good_start(objective: Objective) -> Point:
         if point.cost < objective.null_cost:
             return point
     return objective.evaluate(objective.null)
-
-
-class _Renewal:
-    def __init__(self, objective: Objective, point: Point, scaling: Curvature) -> None:
-        self._objective = objective
-        self._factored = not isinstance(scaling, Diagonal)
-        self._cost = point.cost
-        self._gain = inf
-        self._since_any = self._since_full = 0
-
-    def __call__(self, point: Point, gain: float) -> Curvature | None:
-        objective, effort = self._objective, self._objective.effort
-        slow, self._gain = gain > _GOOD_PROGRESS * self._gain, gain
-        moved = point.cost < _MOVED * self._cost
-        self._since_any += 1
-        self._since_full += 1
-        if not (slow or moved):
-            return None
-        if self._since_full >= (effort.exact if objective.loss.coupled else inf) + 2:
-            fresh: Curvature = curvature.factored(objective, point.theta, joint=True)
-            self._since_full = 0
-        elif self._since_full + 1 >= effort.separate and self._worth_full(moved):
-            fresh = curvature.factored(objective, point.theta)
-            self._since_full = 0
-        elif moved and (objective.sample or (not self._factored and self._since_any >= 4)):
-            fresh = curvature.affordable(objective, point.theta, self._since_any + 1)
-            if self._factored and isinstance(fresh, Diagonal):
-                return None
-        else:
-            return None
-        self._factored = not isinstance(fresh, Diagonal)
-        self._cost, self._gain, self._since_any = point.cost, inf, 0
-        return fresh
-
-    def _worth_full(self, moved: bool) -> bool:
-        """Separate Hessians never suit coupled classes well, so new ones cure only staleness."""
-        return moved or not (self._objective.loss.coupled and self._factored)

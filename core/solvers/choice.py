@@ -12,6 +12,7 @@ from core.solvers.run import Run, Solution
 def solve(
     objective: Objective, start: Floats, run: Run, solver: Solver, learning_rate: float | None
 ) -> Solution:
+    """Minimise J from `start` (classifiers × terms); `learning_rate` is for "gd" alone."""
     method: descent.Method
     match solver:
         case "auto":

@@ -8,12 +8,12 @@ from core.solvers.curvature import Curvature
 
 
 class ConjugateGradient:
-    flatness = 0.1
+    wolfe_curvature = 0.1
     _last: tuple[Floats, float, Floats] | None
     _rate: float
 
     def __init__(self) -> None:
-        self.forget()
+        self.reset()
 
     def direction(self, gradient: Floats, scaling: Curvature) -> Floats:
         scaled = scaling.solve(gradient)
@@ -26,10 +26,10 @@ class ConjugateGradient:
         self._pending = (gradient, float(np.vdot(gradient, scaled)), direction)
         return self._rate * direction
 
-    def learn(self, before: Point, after: Point, length: float) -> None:
+    def update(self, before: Point, after: Point, length: float) -> None:
         self._last = self._pending
         self._rate *= length
 
-    def forget(self) -> None:
+    def reset(self) -> None:
         self._last = None
         self._rate = 1.0

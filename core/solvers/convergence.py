@@ -21,17 +21,17 @@ from core.solvers.curvature import Curvature, Factored
 TOLERANCE = 5e-8
 # A gain this small, relative to J, is all but lost in rounding.
 NEGLIGIBLE = 1e-12
-_TRUSTED_REACH = 0.5
+_TRUSTED_CHANGE = 0.5
 # What conjugate gradients leave unsolved is counted this many times over, in case it lies along
 # a direction much flatter than the scaling supposes.
 _HIDDEN = 500
 
 
-class Verdict(NamedTuple):
+class Check(NamedTuple):
     """`gap` is J less its minimum, as far as `trusted`; `unbounded` says that there is no minimum.
 
-    `step` is the Newton step, and `curvature` what it came from. Only a step that is `exact`
-    solves the Newton equations to rounding.
+    `step` (classifiers × terms) is the Newton step, and `curvature` what it came from. Only a
+    step that is `exact` solves the Newton equations to rounding.
     """
 
     gap: float
@@ -42,26 +42,34 @@ class Verdict(NamedTuple):
     exact: bool
 
     def within(self, tolerance: float, point: Point) -> bool:
+        """Whether J at `point` is shown to be this close, relatively, to its minimum."""
         return self.trusted and self.gap <= tolerance * point.cost
 
 
-def judge(
+def check_convergence(
     objective: Objective,
     point: Point,
     aim: float = TOLERANCE,
     known: Curvature | None = None,
-) -> Verdict:
-    """`known` is curvature from an earlier point, which may spare a Hessian."""
+) -> Check:
+    """How far `point` is from the minimum, to the accuracy that a relative gap of `aim` needs.
+
+    `known` is curvature from an earlier point, which may spare a Hessian. With l1, the result's
+    step covers only the terms that some classifier may move.
+    """
     if objective.l1 is not None:
-        gradient, face = steepest(objective.l1, point)
+        gradient, face = subgradient(objective.l1, point)
         terms = np.flatnonzero(face.any(axis=0))
         narrow = Point(point.theta[:, terms], point.cost, gradient[:, terms])
-        return _judge_by_sample(objective.restrict(terms), narrow, aim, None, face[:, terms])
-    return _judge_by_sample(objective, point, aim, known, None)
+        return _check_by_sample(objective.restrict(terms), narrow, aim, None, face[:, terms])
+    return _check_by_sample(objective, point, aim, known, None)
 
 
-def steepest(l1: Floats, point: Point) -> tuple[Floats, Mask]:
-    """The least subgradient of J, and the face: the coefficients that are not held at zero."""
+def subgradient(l1: Floats, point: Point) -> tuple[Floats, Mask]:
+    """The least subgradient of J, and the face: the coefficients that are not held at zero.
+
+    `l1` is (terms,), and both results are (classifiers × terms).
+    """
     theta, _, gradient = point
     at_zero = gradient - np.clip(gradient, -l1, l1)
     least = np.where(theta == 0, at_zero, gradient + l1 * np.sign(theta))
@@ -77,19 +85,19 @@ def margin(objective: Objective) -> float:
     """How far below its aim a solver should get, for the test to pass at the first attempt."""
     if objective.sample:
         return 2 * objective.sample.inflation
-    return 2 if objective.effort.exact <= _budget(objective) else _HIDDEN / 2
+    return 2 if objective.cost_model.exact <= _budget(objective) else _HIDDEN / 2
 
 
-def _judge_by_sample(
+def _check_by_sample(
     objective: Objective, point: Point, aim: float, known: Curvature | None, face: Mask | None
-) -> Verdict:
+) -> Check:
     """Some of the rows have less curvature than all of them, so a pass by them is a pass."""
     sample, estimate = objective.sample, objective.estimate
     if sample and estimate and aim > NEGLIGIBLE:
         part = replace(estimate, total_weight=objective.total_weight * sample.inflation)
-        verdict = by_newton_step(part, point, aim, known, face)
-        if verdict.within(min(aim, TOLERANCE), point):
-            return verdict._replace(exact=False)
+        check = by_newton_step(part, point, aim, known, face)
+        if check.within(min(aim, TOLERANCE), point):
+            return check._replace(exact=False)
     return by_newton_step(objective, point, aim, known, face)
 
 
@@ -101,10 +109,13 @@ def by_newton_step(
     face: Mask | None = None,
     *,
     budget: float | None = None,
-) -> Verdict:
-    """The step comes from the Hessian itself if that costs at most `budget` passes."""
+) -> Check:
+    """The check on all of the objective's rows, moving only `face` (classifiers × terms).
+
+    The step comes from the Hessian itself if that costs at most `budget` passes.
+    """
     theta, cost, gradient = point
-    exact = objective.effort.exact <= (budget or _budget(objective))
+    exact = objective.cost_model.exact <= (budget or _budget(objective))
     scaling: Curvature
     if exact:
         precise = aim <= NEGLIGIBLE
@@ -130,9 +141,9 @@ def by_newton_step(
     trusted = unbounded = False
     if gain <= max(aim * cost, TOLERANCE * cost, floor):
         singular = not objective.bounded and isinstance(scaling, Factored) and scaling.singular
-        trusted = not singular and objective.reach(theta, step) < _TRUSTED_REACH
+        trusted = not singular and objective.reach(theta, step) < _TRUSTED_CHANGE
         unbounded = not (trusted or objective.bounded) and gain <= floor
-    return Verdict(gap, trusted, unbounded, step, scaling, exact)
+    return Check(gap, trusted, unbounded, step, scaling, exact)
 
 
 def _budget(objective: Objective) -> float:
@@ -165,11 +176,11 @@ def _conjugate_gradients(
         if size <= enough:
             return step, _HIDDEN * abs(size) / 2
         product = objective.hessian_times(point.theta, direction)
-        bend = float(np.vdot(direction, product))
-        if not bend > 0:
+        along = float(np.vdot(direction, product))
+        if not along > 0:
             break
-        step += size / bend * direction
-        residual = residual - size / bend * product
+        step += size / along * direction
+        residual = residual - size / along * product
         scaled = scaling.solve(residual)
         size, before = float(np.vdot(residual, scaled)), size
         direction = scaled + size / before * direction

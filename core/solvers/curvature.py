@@ -1,6 +1,7 @@
-"""Stand-ins for the inverse Hessian: Cholesky factors where they are affordable, else a diagonal.
+"""Preconditioners: the Hessian's Cholesky factors where they are affordable, else its diagonal.
 
-Each works on a `face`, the coefficients that may move; None means all of them.
+`solve` takes a gradient and gives about H⁻¹ times it. Both are (classifiers × terms), as are θ
+and a `face`, the mask of the coefficients that may move; None means all of them.
 """
 
 from dataclasses import dataclass, replace
@@ -13,6 +14,9 @@ from core.objective.objective import Objective
 
 # Where all curvature has underflowed, this keeps a step finite for the line search to cut back.
 _FLAT = 1e-100
+# Under l1 alone, softmax's shifts and a category's full set of levels leave the Hessian singular,
+# so its diagonal is raised by this share.
+L1_JITTER = 1e-11
 
 
 @dataclass(slots=True)
@@ -25,45 +29,47 @@ class Diagonal:
     symmetric: bool
 
     def solve(self, gradient: Floats) -> Floats:
-        gradient = _level(gradient, self.symmetric)
+        gradient = _centre(gradient, self.symmetric)
         step = (gradient - self.means * gradient[:, :1]) * self.inverse
         step[:, 0] = gradient[:, 0] / self.intercept - np.vecdot(self.means, step)
-        return _level(step, self.symmetric)
+        return _centre(step, self.symmetric)
 
     def on(self, face: Mask | None) -> "Diagonal":
+        """The same, giving no step outside `face`."""
         return self if face is None else replace(self, inverse=self.inverse * face)
 
 
 @dataclass(slots=True)
 class Factored:
-    """Cholesky factors, one a classifier or one for all. `propped` if any needed help."""
+    """Cholesky factors, one a classifier or one for all. `jittered` if any was not definite."""
 
     factors: list[Floats]
     diagonal: Floats
     symmetric: bool
-    propped: bool
-    stretch: Floats | None = None
+    jittered: bool
+    rescaling: Floats | None = None
 
     @property
     def singular(self) -> bool:
         """Whether some direction's curvature is lost in rounding."""
         pivots = np.array([factor.diagonal() for factor in self.factors])
-        return self.propped or bool((pivots * pivots < 2e-15 * self.diagonal).any())
+        return self.jittered or bool((pivots * pivots < 2e-15 * self.diagonal).any())
 
     def solve(self, gradient: Floats) -> Floats:
-        gradient = _level(gradient, self.symmetric)
-        if self.stretch is not None:
-            gradient = gradient * self.stretch
+        gradient = _centre(gradient, self.symmetric)
+        if self.rescaling is not None:
+            gradient = gradient * self.rescaling
         systems = zip(self.factors, gradient.reshape(len(self.factors), -1), strict=True)
         step = np.array([back_substitute(factor, side) for factor, side in systems])
         step = step.reshape(gradient.shape)
-        return _level(step if self.stretch is None else step * self.stretch, self.symmetric)
+        return _centre(step if self.rescaling is None else step * self.rescaling, self.symmetric)
 
 
 Curvature = Diagonal | Factored
 
 
 def diagonal(objective: Objective, theta: Floats) -> Diagonal:
+    """The diagonal preconditioner at θ, which costs about two passes."""
     first, squares = objective.hessian_edges(theta)
     intercept = np.maximum(first[:, 0], _FLAT)
     means = first / intercept[:, None]
@@ -80,9 +86,13 @@ def factored(
     precise: bool = False,
     face: Mask | None = None,
 ) -> Factored:
-    """Single precision is tried on large problems, and kept if the result is well conditioned."""
+    """The Hessian's factors at θ: one a classifier or, if `joint`, one for all coupled classes.
+
+    Unless `precise`, single precision is tried on large problems, and kept if the result is well
+    conditioned.
+    """
     joint = joint and objective.loss.coupled
-    rough = not (precise or joint) and objective.effort.favours_single_precision
+    rough = not (precise or joint) and objective.cost_model.favours_single_precision
     hessians = objective.hessians(theta, joint=joint, rough=rough)
     symmetric = is_symmetric(objective)
     if joint and symmetric:
@@ -90,15 +100,15 @@ def factored(
     if face is not None:
         for hessian, moving in zip(hessians, face.reshape(len(hessians), -1), strict=True):
             hessian[~moving] = hessian[:, ~moving] = 0
-            hessian[~moving, ~moving] = 1
-    factors, any_propped = [], False
+            np.fill_diagonal(hessian, np.where(moving, hessian.diagonal() * (1 + L1_JITTER), 1))
+    factors, any_jittered = [], False
     for hessian in hessians:
-        factor, propped = cholesky(hessian)
-        if rough and (propped or _least_eigenvalue(factor, hessian) < 1e-5):
+        factor, jittered = cholesky(hessian)
+        if rough and (jittered or _least_eigenvalue(factor, hessian) < 1e-5):
             return factored(objective, theta, precise=True, face=face)
         factors.append(factor)
-        any_propped |= propped
-    return Factored(factors, hessians.diagonal(0, 1, 2).copy(), symmetric, any_propped)
+        any_jittered |= jittered
+    return Factored(factors, hessians.diagonal(0, 1, 2).copy(), symmetric, any_jittered)
 
 
 def refreshed(known: Curvature, objective: Objective, theta: Floats) -> Curvature:
@@ -106,7 +116,7 @@ def refreshed(known: Curvature, objective: Objective, theta: Floats) -> Curvatur
     if isinstance(known, Diagonal):
         return diagonal(objective, theta)
     now = np.maximum(objective.hessian_edges(theta)[1], _FLAT)
-    return replace(known, stretch=np.sqrt((known.diagonal.reshape(now.shape) + _FLAT) / now))
+    return replace(known, rescaling=np.sqrt((known.diagonal.reshape(now.shape) + _FLAT) / now))
 
 
 def affordable(objective: Objective, theta: Floats, passes: float) -> Curvature:
@@ -115,7 +125,7 @@ def affordable(objective: Objective, theta: Floats, passes: float) -> Curvature:
     if objective.passes(source, "separate") > passes:
         return diagonal(objective, theta)
     # Half the rows scale the steps almost as well, unless they miss a column altogether.
-    if source is objective and objective.effort.favours_half_the_rows:
+    if source is objective and objective.cost_model.favours_half_the_rows:
         scaling = factored(objective.halved(), theta)
         if not scaling.singular:
             return scaling
@@ -123,20 +133,20 @@ def affordable(objective: Objective, theta: Floats, passes: float) -> Curvature:
 
 
 def cholesky(matrix: Floats) -> tuple[Floats, bool]:
-    """The upper factor, and whether the diagonal had to be raised to get one."""
+    """The upper factor of an (n × n) matrix, and whether its diagonal had to be raised."""
     factor, failed = lapack.dpotrf(matrix.T)
     if not failed:
         return factor, False
     scale = np.abs(matrix.diagonal())
-    for lift in (1e-14, 1e-11, 1e-8, 1e-5, 1e-2):
-        factor, failed = lapack.dpotrf(matrix + np.diag(lift * scale + _FLAT))
+    for jitter in (1e-14, 1e-11, 1e-8, 1e-5, 1e-2):
+        factor, failed = lapack.dpotrf(matrix + np.diag(jitter * scale + _FLAT))
         if not failed:
             return factor, True
     return np.diag(np.sqrt(scale + _FLAT)), True
 
 
 def back_substitute(factor: Floats, side: Floats) -> Floats:
-    """For one right-hand side, BLAS is over twice as quick as LAPACK's own routine."""
+    """The x (n,) with factorᵀ·factor·x = `side`. BLAS is twice as quick as LAPACK's routine."""
     return blas.dtrsv(factor, blas.dtrsv(factor, side, trans=1))  # type: ignore[no-any-return]
 
 
@@ -145,7 +155,7 @@ def is_symmetric(objective: Objective) -> bool:
     return objective.loss.coupled and objective.l1 is None
 
 
-def _level(values: Floats, symmetric: bool) -> Floats:
+def _centre(values: Floats, symmetric: bool) -> Floats:
     return values - values.mean(axis=0) if symmetric else values
 
 

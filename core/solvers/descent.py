@@ -12,24 +12,27 @@ import numpy as np
 from core.arrays import Floats
 from core.objective.objective import Objective, Point
 from core.solvers import curvature
-from core.solvers.convergence import NEGLIGIBLE, judge
+from core.solvers.convergence import NEGLIGIBLE, check_convergence
 from core.solvers.curvature import Curvature, Factored
-from core.solvers.line_search import leap, search
+from core.solvers.line_search import extrapolate, search
 from core.solvers.run import Run, Solution
 
 _RESCALE_EVERY = 100
 
 
 class Method(Protocol):
-    flatness: float
+    """A rule for directions. A step must cut the slope to `wolfe_curvature` of what it was."""
+
+    wolfe_curvature: float
 
     def direction(self, gradient: Floats, scaling: Curvature) -> Floats:
-        """A step, whose length is the method's best guess."""
+        """A step (classifiers × terms), whose length is the method's best guess."""
 
-    def learn(self, before: Point, after: Point, length: float) -> None:
+    def update(self, before: Point, after: Point, length: float) -> None:
         """The line search took `length` times the last direction."""
 
-    def forget(self) -> None: ...
+    def reset(self) -> None:
+        """Drop what earlier steps have taught."""
 
 
 # Given the new point and the gain last predicted: new scaling, or None to keep the old.
@@ -37,7 +40,7 @@ Rescale = Callable[[Point, float], Curvature | None]
 
 
 def solve(objective: Objective, start: Floats, run: Run, method: Method) -> Solution:
-    """Run a method as the textbook has it, restarting with new scaling now and then."""
+    """Run a textbook method from `start` (classifiers × terms), rescaling now and then."""
 
     def rescale(point: Point, gain: float) -> Curvature | None:
         due = len(run.history) % _RESCALE_EVERY == 0
@@ -46,7 +49,7 @@ def solve(objective: Objective, start: Floats, run: Run, method: Method) -> Solu
     point = objective.evaluate(start)
     run.record(point.cost)
     scaling = curvature.affordable(objective, np.zeros_like(start), 10 * _RESCALE_EVERY)
-    return descend(objective, point, run, method, scaling, rescale, use_verdicts=False)
+    return descend(objective, point, run, method, scaling, rescale, take_newton_steps=False)
 
 
 def descend(
@@ -57,43 +60,48 @@ def descend(
     scaling: Curvature,
     rescale: Rescale,
     *,
-    use_verdicts: bool,
+    take_newton_steps: bool,
 ) -> Solution:
-    """With `use_verdicts`, the Newton step of a convergence test is taken rather than wasted."""
-    bar = run.bar(objective)
+    """Minimise J from `point`, whose cost `run` has recorded, with `scaling` as preconditioner.
+
+    With `take_newton_steps`, the Newton step of a convergence test is taken rather than wasted.
+    """
+    threshold = run.threshold(objective)
     floor = 0 if objective.bounded else NEGLIGIBLE * objective.null_cost
     stuck = False
     while not run.over(objective, point):
         direction = method.direction(point.gradient, scaling)
         gain = -0.5 * float(np.vdot(point.gradient, direction))
-        if stuck or gain <= max(bar * point.cost, floor):
+        if stuck or gain <= max(threshold * point.cost, floor):
             if not run.certify:
                 break
-            verdict = judge(objective, point, run.aim, scaling)
-            if verdict.unbounded and (lower := leap(objective, point, verdict.step)):
+            check = check_convergence(objective, point, run.aim, scaling)
+            if check.unbounded and (lower := extrapolate(objective, point, check.step)):
                 point, scaling = lower, curvature.affordable(objective, lower.theta, _RESCALE_EVERY)
-                method.forget()
+                method.reset()
                 run.record(point.cost)
                 continue
-            if verdict.unbounded or verdict.within(run.aim, point):
-                return (run.polish if use_verdicts else run.finish)(objective, point, verdict)
-            scaling = verdict.curvature
-            if verdict.exact or stuck:
-                method.forget()
+            if check.unbounded or check.within(run.aim, point):
+                return (run.polish if take_newton_steps else run.finish)(objective, point, check)
+            scaling = check.curvature
+            if check.exact or stuck:
+                method.reset()
             else:
-                bar /= 10
-            direction = verdict.step if use_verdicts else method.direction(point.gradient, scaling)
-        found = search(objective, point, direction, method.flatness)
+                threshold /= 10
+            direction = (
+                check.step if take_newton_steps else method.direction(point.gradient, scaling)
+            )
+        found = search(objective, point, direction, method.wolfe_curvature)
         if found is None:
             if stuck:
                 break
             stuck = True
             continue
-        method.learn(point, *found)
+        method.update(point, *found)
         point, stuck = found[0], False
         run.record(point.cost)
         if (fresh := rescale(point, gain)) is not None:
             scaling = fresh
-            if isinstance(fresh, Factored) or not use_verdicts:
-                method.forget()
+            if isinstance(fresh, Factored) or not take_newton_steps:
+                method.reset()
     return run.finish(objective, point)

@@ -5,13 +5,13 @@ from math import isfinite
 from core.arrays import Floats
 from core.errors import DataError
 from core.objective.objective import Objective, Point
-from core.solvers.convergence import judge
+from core.solvers.convergence import check_convergence
 from core.solvers.curvature import Curvature
 from core.solvers.run import Run, Solution
 
 
 class SteepestDescent:
-    flatness = 0.5
+    wolfe_curvature = 0.5
 
     def __init__(self) -> None:
         self._rate = 1.0
@@ -19,14 +19,15 @@ class SteepestDescent:
     def direction(self, gradient: Floats, scaling: Curvature) -> Floats:
         return -self._rate * scaling.solve(gradient)
 
-    def learn(self, before: Point, after: Point, length: float) -> None:
+    def update(self, before: Point, after: Point, length: float) -> None:
         self._rate *= length
 
-    def forget(self) -> None:
+    def reset(self) -> None:
         self._rate = 1.0
 
 
 def solve_literally(objective: Objective, start: Floats, run: Run, rate: float) -> Solution:
+    """θ := θ − `rate` ∇J(θ) from `start` (classifiers × terms); a DataError if it diverges."""
     point = objective.evaluate(start)
     run.record(point.cost)
     next_test = 0
@@ -36,9 +37,9 @@ def solve_literally(objective: Objective, start: Floats, run: Run, rate: float) 
         # The gap is at least the last gain, and tests are spaced out because they cost a Hessian.
         if 0 <= before.cost - point.cost <= run.aim * point.cost and len(run.history) > next_test:
             next_test = len(run.history) * 11 // 10
-            verdict = judge(objective, point, run.aim)
-            if verdict.within(run.aim, point):
-                return run.finish(objective, point, verdict)
+            check = check_convergence(objective, point, run.aim)
+            if check.within(run.aim, point):
+                return run.finish(objective, point, check)
     if not point.cost <= 2 * run.history[0]:
         end = f"{point.cost:.4g}" if isfinite(point.cost) else "infinity"
         raise DataError(

@@ -13,19 +13,23 @@ ROUNDING = 1e-14
 
 
 def search(
-    objective: Objective, start: Point, direction: Floats, flatness: float = 0.9
+    objective: Objective, start: Point, direction: Floats, wolfe_curvature: float = 0.9
 ) -> tuple[Point, float] | None:
-    """A point that meets the strong Wolfe conditions, and its step length."""
+    """A point along `direction` (classifiers × terms) that meets the strong Wolfe conditions.
+
+    Gives it with its step length; failing that, the lowest point found; None if none is lower.
+    """
     descent = float(np.vdot(start.gradient, direction))
     if not -inf < descent < 0:
         return None
     short, short_slope, long, long_slope = 0.0, descent, inf, inf
-    step, best = 1.0, None
+    longest = objective.longest_step(start.theta, direction)
+    step, best = min(1.0, longest), None
     for _ in range(60):
         trial = objective.evaluate(start.theta + step * direction)
         slope = float(np.vdot(trial.gradient, direction))
         lower = trial.cost <= start.cost * (1 + ROUNDING) + 1e-4 * step * descent
-        if lower and abs(slope) <= -flatness * descent:
+        if lower and (abs(slope) <= -wolfe_curvature * descent or step == longest):
             return trial, step
         if lower and trial.cost < (best[0] if best else start).cost:
             best = trial, step
@@ -35,7 +39,7 @@ def search(
             long, long_slope = step, slope
         if long == inf:
             root = step * descent / (descent - slope) if slope > descent else inf
-            step = min(max(root, 1.1 * step), 10 * step)
+            step = min(max(root, 1.1 * step), 10 * step, longest)
         elif long - short < 1e-3 * long:
             break
         elif not trial.cost < 100 * start.cost and not short:
@@ -46,7 +50,7 @@ def search(
     return best
 
 
-def leap(objective: Objective, point: Point, escape: Floats) -> Point | None:
+def extrapolate(objective: Objective, point: Point, escape: Floats) -> Point | None:
     """A clearly lower point far along a direction that seemed to gain nothing more, if any.
 
     One enormous cell looks just like separation until its row has no curvature left at all.
@@ -54,6 +58,6 @@ def leap(objective: Objective, point: Point, escape: Floats) -> Point | None:
     far = objective.evaluate(point.theta + 1000 * escape)
     if not far.cost <= point.cost * (1 + TOLERANCE):
         return None
-    verdict = by_newton_step(objective, far, TOLERANCE)
-    found = search(objective, far, verdict.step) if verdict.gap > TOLERANCE * far.cost else None
+    check = by_newton_step(objective, far, TOLERANCE)
+    found = search(objective, far, check.step) if check.gap > TOLERANCE * far.cost else None
     return found[0] if found and found[0].cost < point.cost * (1 - TOLERANCE) else None

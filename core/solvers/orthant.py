@@ -8,7 +8,7 @@ import numpy as np
 from core.arrays import Floats
 from core.objective.objective import Objective, Point
 from core.solvers import curvature
-from core.solvers.convergence import judge, steepest
+from core.solvers.convergence import check_convergence, subgradient
 from core.solvers.line_search import ROUNDING
 from core.solvers.quasi_newton import QuasiNewton
 from core.solvers.run import Run, Solution
@@ -18,21 +18,22 @@ _RESCALE_EVERY = 10
 
 
 def resume(objective: Objective, l1: Floats, point: Point, run: Run) -> Solution:
+    """Minimise J from `point`, whose cost `run` has recorded; `l1` is (terms,)."""
     updates: deque[tuple[Floats, Floats]] = deque(maxlen=_MEMORY)
     scaling = curvature.diagonal(objective, point.theta)
-    bar = run.bar(objective)
+    threshold = run.threshold(objective)
     while not run.over(objective, point):
-        gradient, face = steepest(l1, point)
+        gradient, face = subgradient(l1, point)
         method = QuasiNewton(_MEMORY)
         for step, change in updates:
             method.remember(step * face, change * face)
-        direction = method.direction(gradient, _tamed(scaling, l1, point).on(face))
-        if -0.5 * np.vdot(gradient, direction) <= bar * point.cost:
+        direction = method.direction(gradient, _capped(scaling, l1, point).on(face))
+        if -0.5 * np.vdot(gradient, direction) <= threshold * point.cost:
             if not run.certify:
                 break
-            if (verdict := judge(objective, point, run.aim)).within(run.aim, point):
-                return run.finish(objective, point, verdict)
-            bar /= 10
+            if (check := check_convergence(objective, point, run.aim)).within(run.aim, point):
+                return run.finish(objective, point, check)
+            threshold /= 10
         found = _search(objective, l1, point, gradient, direction)
         if found is None:
             if not updates:
@@ -47,7 +48,7 @@ def resume(objective: Objective, l1: Floats, point: Point, run: Run) -> Solution
     return run.finish(objective, point)
 
 
-def _tamed(scaling: curvature.Diagonal, l1: Floats, point: Point) -> curvature.Diagonal:
+def _capped(scaling: curvature.Diagonal, l1: Floats, point: Point) -> curvature.Diagonal:
     """A term that overshot has almost no curvature, yet needs to move no further than to zero."""
     overshot = (point.theta != 0) & (np.abs(point.gradient) < l1 / 2)
     most = np.divide(np.abs(point.theta), l1, np.full(overshot.shape, np.inf), where=overshot)

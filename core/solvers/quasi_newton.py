@@ -10,7 +10,7 @@ from core.solvers.curvature import Curvature
 
 
 class QuasiNewton:
-    flatness = 0.9
+    wolfe_curvature = 0.9
 
     def __init__(self, memory: int | None) -> None:
         self._updates: deque[tuple[Floats, Floats, float]] = deque(maxlen=memory)
@@ -20,23 +20,24 @@ class QuasiNewton:
             return -scaling.solve(gradient)
         direction = -gradient
         shares = []
-        for step, change, bend in reversed(self._updates):
-            shares.append(np.vdot(step, direction) / bend)
+        for step, change, curvature in reversed(self._updates):
+            shares.append(np.vdot(step, direction) / curvature)
             direction -= shares[-1] * change
         # L-BFGS sizes its first guess anew from the latest update, and BFGS once, from the first.
-        _, change, bend = self._updates[-1 if self._updates.maxlen else 0]
+        _, change, curvature = self._updates[-1 if self._updates.maxlen else 0]
         size = float(np.vdot(change, scaling.solve(change)))
-        direction = scaling.solve(direction) * (bend / size if size > 0 else 1)
-        for (step, change, bend), share in zip(self._updates, reversed(shares), strict=True):
-            direction += (share - np.vdot(change, direction) / bend) * step
+        direction = scaling.solve(direction) * (curvature / size if size > 0 else 1)
+        for (step, change, curvature), share in zip(self._updates, reversed(shares), strict=True):
+            direction += (share - np.vdot(change, direction) / curvature) * step
         return direction
 
-    def learn(self, before: Point, after: Point, length: float) -> None:
+    def update(self, before: Point, after: Point, length: float) -> None:
         self.remember(after.theta - before.theta, after.gradient - before.gradient)
 
     def remember(self, step: Floats, change: Floats) -> None:
-        if (bend := float(np.vdot(step, change))) > 0:
-            self._updates.append((step, change, bend))
+        """Keep a step and the gradient's `change` over it, both (classifiers × terms)."""
+        if (curvature := float(np.vdot(step, change))) > 0:
+            self._updates.append((step, change, curvature))
 
-    def forget(self) -> None:
+    def reset(self) -> None:
         self._updates.clear()

@@ -8,9 +8,9 @@ from core.objective.objective import Objective, Point
 from core.solvers.convergence import (
     NEGLIGIBLE,
     TOLERANCE,
-    Verdict,
+    Check,
+    check_convergence,
     classifies_perfectly,
-    judge,
     margin,
 )
 
@@ -22,7 +22,11 @@ _PATIENCE = 15
 
 @dataclass(frozen=True)
 class Solution:
-    """`escape` is the way that θ was still heading, if no finite optimum was proved."""
+    """`theta` is (classifiers × terms); `history` has J at the start and after each iteration.
+
+    `escape`, of the same shape, is the way that θ was still heading, if no finite optimum was
+    proved.
+    """
 
     theta: Floats
     converged: bool
@@ -54,8 +58,8 @@ class Run:
     def spent(self) -> bool:
         return len(self.history) > self.max_iter
 
-    def bar(self, objective: Objective) -> float:
-        """The relative gap, by a solver's own estimate, at which to ask for a verdict."""
+    def threshold(self, objective: Objective) -> float:
+        """The relative gap, by a solver's own estimate, at which to ask for a check."""
         return self.aim / margin(objective) if self.certify and self.aim > NEGLIGIBLE else self.aim
 
     def over(self, objective: Objective, point: Point) -> bool:
@@ -63,23 +67,22 @@ class Run:
         stalled = len(self.history) > _PATIENCE and point.cost >= self.history[-_PATIENCE]
         return self.spent or stalled or classifies_perfectly(objective, point)
 
-    def finish(
-        self, objective: Objective, point: Point, verdict: Verdict | None = None
-    ) -> Solution:
+    def finish(self, objective: Objective, point: Point, check: Check | None = None) -> Solution:
+        """The result at `point`, which is checked here unless its `check` is given."""
         theta, converged, escape = point.theta, False, None
         if classifies_perfectly(objective, point):
             escape = theta
         elif self.certify:
-            verdict = verdict or judge(objective, point)
-            converged = verdict.within(TOLERANCE, point)
-            escape = None if converged or objective.bounded else verdict.step
+            check = check or check_convergence(objective, point)
+            converged = check.within(TOLERANCE, point)
+            escape = None if converged or objective.bounded else check.step
         iterations = len(self.history) - 1
         stride = -(-iterations // (_LONGEST_HISTORY - 1)) or 1
         history = [*self.history[:-1:stride], self.history[-1]]
         return Solution(theta, converged, iterations, history, escape)
 
-    def polish(self, objective: Objective, point: Point, verdict: Verdict) -> Solution:
-        """Finish with the verdict's Newton step, which J cannot feel but the last digits can."""
-        if verdict.exact and verdict.within(NEGLIGIBLE, point):
-            point = point._replace(theta=point.theta + verdict.step)
-        return self.finish(objective, point, verdict)
+    def polish(self, objective: Objective, point: Point, check: Check) -> Solution:
+        """Finish with the check's Newton step, which J cannot feel but the last digits can."""
+        if check.exact and check.within(NEGLIGIBLE, point):
+            point = point._replace(theta=point.theta + check.step)
+        return self.finish(objective, point, check)

@@ -70,12 +70,12 @@ def cost(coefficients, x, y, l2=0.0, l1=0.0, multiclass="ovr"):
     return (loss + l2 / 2 * np.square(slopes).sum() + l1 * np.abs(slopes).sum()) / len(y)
 
 
-def gradient(coefficients, x, y, l2=0.0, multiclass="ovr"):
+def gradient(coefficients, x, y, l2=0.0, multiclass="ovr", weights=1.0):
     """Of m·J without its l1 term."""
     scores = x @ coefficients[:, 1:].T + coefficients[:, 0]
     truth = y[:, None] == (np.arange(len(coefficients)) if len(coefficients) > 1 else 1)
     fitted = softmax(scores, axis=1) if multiclass == "softmax" else 0.5 + np.tanh(scores / 2) / 2
-    errors = fitted - truth
+    errors = (fitted - truth) * np.c_[weights]
     return np.column_stack([errors.sum(axis=0), (x.T @ errors).T + l2 * coefficients[:, 1:]])
 
 

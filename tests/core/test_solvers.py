@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose
 from scipy.sparse import random_array
+from scipy.special import expit
 from sklearn.linear_model import LogisticRegression
 
 from core.errors import DataError
@@ -174,6 +175,43 @@ def test_l1_meets_the_optimality_conditions_with_exact_zeros(problem, l2):
     assert_allclose(pull[slopes != 0], -l1 * np.sign(slopes[slopes != 0]), rtol=5e-3)
     assert np.abs(pull[slopes == 0]).max() <= l1 * 1.005
     assert fitted.fit.cost == pytest.approx(cost(fitted.coefficients, x, y, l2, l1, multiclass))
+
+
+def skewed_problem(seed):
+    """A few numbers and a category with rare levels, under log-normal weights."""
+    rng = np.random.default_rng(seed)
+    rows, levels = rng.choice([40, 150, 400]), rng.choice([4, 10, 25])
+    x, y = generate(rows, 4, classes=3, seed=seed, signal=rng.choice([0.5, 2, 6]))
+    chosen = rng.choice(levels, rows, p=rng.dirichlet(np.full(levels, 0.7)))
+    indicators = chosen[:, None] == np.unique(chosen)
+    return np.column_stack([x, indicators]), y, rng.lognormal(0, 2 + seed % 2, rows)
+
+
+@pytest.mark.parametrize("multiclass", ["ovr", "softmax"])
+@pytest.mark.parametrize("l1", [0.01, 1])
+def test_l1_converges_under_skewed_weights_and_rare_levels(l1, multiclass):
+    for seed in range(15):
+        x, y, weights = skewed_problem(seed)
+        fitted = fit_arrays(x, y, weights, l1=l1, multiclass=multiclass)
+        slopes = fitted.coefficients[:, 1:]
+        pull = gradient(fitted.coefficients, x, y, 0, multiclass, weights)[:, 1:]
+        assert fitted.fit.converged, seed
+        assert_allclose(pull[slopes != 0], -l1 * np.sign(slopes[slopes != 0]), atol=0.02 * l1)
+        assert np.abs(pull).max() <= 1.02 * l1
+
+
+@pytest.mark.parametrize("skew", [1, 1.4])
+def test_firth_solves_its_score_equations_under_skewed_weights(skew):
+    for seed in range(40):
+        x, y, weights = skewed_problem(seed)
+        x, y, weights = x[:, :-1], np.minimum(y, 1), weights**skew
+        fitted = fit_arrays(x, y, weights, firth=True)
+        design = np.column_stack([np.ones(len(y)), x])
+        chance = expit(design @ fitted.coefficients[0])
+        basis = np.linalg.qr(design * np.sqrt(weights * chance * (1 - chance))[:, None]).Q
+        residuals = weights * (y - chance) + np.square(basis).sum(axis=1) * (0.5 - chance)
+        assert fitted.fit.converged, seed
+        assert_allclose(residuals @ design / weights.sum(), 0, atol=1e-8)
 
 
 def test_elastic_net_agrees_with_scikit_learn():
