@@ -10,6 +10,7 @@ NoticeCode = Literal[
     "many_terms",
     "separation",
     "not_converged",
+    "class_weight",
     "dropped_column",
     "dropped_rows",
     "merged_levels",

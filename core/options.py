@@ -10,6 +10,7 @@ from typing import Literal, TypeVar
 Label = bool | int | float | str
 Solver = Literal["auto", "gd", "cg", "bfgs", "lbfgs", "newton"]
 Multiclass = Literal["ovr", "softmax"]
+Errors = Literal["model", "robust"]
 Strength = float | Literal["cv"]
 T = TypeVar("T")
 
@@ -34,6 +35,10 @@ class Labelling:
 class Options(Labelling):
     """The training options that bear on the maths. None leaves the choice to `fit`."""
 
+    group: str | None = option(
+        None,
+        "A column whose rows belong together: errors are clustered by it, and folds keep it whole.",
+    )
     class_weight: Literal["balanced"] | None = option(
         None, "Give every class the same total weight."
     )
@@ -75,6 +80,15 @@ class Options(Labelling):
     inference: bool = option(
         False, "Add standard errors, p-values, intervals, odds ratios and AIC."
     )
+    errors: Errors | None = option(
+        None,
+        "The kind of standard error; implies `inference`. By default robust with fractional "
+        "weights, `class_weight` or `group`.",
+    )
+
+    def __post_init__(self) -> None:
+        if self.errors:
+            object.__setattr__(self, "inference", True)
 
 
 @dataclass(frozen=True)

@@ -64,7 +64,7 @@ def _cross_validate(
     """Each fold learns its own encoding and penalty, and the held-out rows are scored together."""
     if not (count := options.folds):
         return None
-    inner = replace(options, inference=False, initial_coefficients=None)
+    inner = replace(options, inference=False, errors=None, initial_coefficients=None)
     if options.inference:
         inner = replace(inner, l2=0.0)
     before = folds.rows_before(data)

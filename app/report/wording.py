@@ -33,6 +33,10 @@ NOTICES: dict[NoticeCode, tuple[str, str]] = {
         "The fit did not reach its best answer",
         "Do not rely on the coefficients or the probabilities.",
     ),
+    "class_weight": (
+        "The classes were weighted equally",
+        "Use the probabilities to rank rows, not as chances: they overstate the rarer classes.",
+    ),
     "dropped_column": ("Some columns were left out", "They have no effect on predictions."),
     "dropped_rows": ("Some rows were left out", "The figures on this page do not count them."),
     "merged_levels": (

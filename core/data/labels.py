@@ -97,6 +97,14 @@ def label(parts: Parts[Examples], options: Options, max_classes: int) -> Labelle
     if not 1e-100 < support.sum() < 1e100 or support.min() < 1e-15 * support.sum():
         raise DataError("bad_weight", "the weights are too extreme to add up; rescale them")
     balance = support.mean() / support if options.class_weight else None
+    if balance is not None:
+        rarest = int(support.argmin())
+        message = (
+            f"`class_weight` fitted as if {quote(classes[rarest])} were {1 / len(classes):.3g} of "
+            f"the rows, not {support[rarest] / support.sum():.3g}, so the probabilities are not "
+            "the data's own. For true ones, leave it out and choose a `threshold`."
+        )
+        notices.append(notice("class_weight", message))
     if dropped := sum(census.rows for census in censuses) - rows.total():
         subject = "1 row was" if dropped == 1 else f"{dropped:,} rows were"
         message = f"{subject} left out for having no label, or a weight of 0."
