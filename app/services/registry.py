@@ -32,9 +32,9 @@ class Registry:
         self._pool = pool
         self._cache = ModelCache(settings.model_cache_bytes)
         self._loading: dict[str, asyncio.Task[Model]] = {}
-        self._peek = database.bell.peek
-        self._heard = self._peek()
-        self._listening = asyncio.Lock()
+        self._peek = database.signal.peek
+        self._heeded = self._peek()
+        self._catching_up = asyncio.Lock()
         self._seen = 0
         self._to_refresh: set[str] = set()
 
@@ -43,15 +43,15 @@ class Registry:
 
     async def resolve(self, ref: str) -> Served:
         """The model that `ref` stands for now. If it is cached, this neither waits nor does I/O."""
-        if self._peek() != self._heard:
-            await self._answer_bell()
+        if self._peek() != self._heeded:
+            await self._heed_signal()
         return self._cache.get(ref) or await self._look_up(ref)
 
     async def follow_changes(self) -> None:
-        """Learn of other instances' changes, which ring no bell here."""
-        await self._answer_bell()
+        """Learn of other instances' changes, which send no signal here."""
+        await self._heed_signal()
         if await self._database.probe(changes.latest) != self._seen:
-            async with self._listening:
+            async with self._catching_up:
                 await self._catch_up()
 
     async def refresh(self) -> None:
@@ -90,7 +90,7 @@ class Registry:
 
     async def delete(self, ref: str, force: bool) -> None:
         await self._database.write(models.remove, ref, force)
-        await self._answer_bell()
+        await self._heed_signal()
 
     async def list_names(self, limit: int, after: str | None) -> list[NameSummary]:
         return await self._database.read(names.page, limit, after)
@@ -101,21 +101,21 @@ class Registry:
     async def move_name(self, name: str, ref: str, force: bool) -> NameHistory:
         check_name(name)
         history = await self._database.write(names.move, name, ref, force)
-        await self._answer_bell()
+        await self._heed_signal()
         return history
 
     async def delete_name(self, name: str) -> None:
         await self._database.write(names.remove, name)
-        await self._answer_bell()
+        await self._heed_signal()
 
-    async def _answer_bell(self) -> None:
-        async with self._listening:
-            rung = self._peek()
-            if rung != self._heard:
+    async def _heed_signal(self) -> None:
+        async with self._catching_up:
+            signal = self._peek()
+            if signal != self._heeded:
                 # If the store is down the cache answers, and `follow_changes` tries again.
                 with suppress(StoreError):
                     await self._catch_up()
-                self._heard = rung
+                self._heeded = signal
 
     async def _catch_up(self) -> None:
         self._seen, subjects = await self._database.probe(partial(changes.since, seen=self._seen))

@@ -12,24 +12,24 @@ from app.store import engines
 _SIZE = 8
 
 
-class Bell:
-    """Eight shared bytes that change at each ring. Looking at them takes no system call.
+class ChangeSignal:
+    """Eight shared bytes that change at each `send`. Looking at them takes no system call.
 
-    They are random, not a count, so two workers can ring at once without a lock.
+    They are random, not a count, so two workers can send at once without a lock.
     """
 
     def __init__(self, store: str) -> None:
         self._path = _place(store)
         self._descriptor = _join(self._path) if self._path else _private_file()
         if os.fstat(self._descriptor).st_size < _SIZE:
-            self.ring()
+            self.send()
         self._shared = mmap.mmap(self._descriptor, _SIZE, access=mmap.ACCESS_READ)
-        self._temporary = engines.is_postgres(store)
+        self._temporary = engines.is_remote(store)
 
     def peek(self) -> bytes:
         return self._shared[:]
 
-    def ring(self) -> None:
+    def send(self) -> None:
         # Not through the mapping, where a full disk would be a SIGBUS.
         os.pwrite(self._descriptor, os.urandom(_SIZE), 0)
 
@@ -48,12 +48,12 @@ class Bell:
 def _place(store: str) -> Path | None:
     if store == engines.MEMORY:
         return None
-    if not engines.is_postgres(store):
-        return Path(store, "logitd.bell")
+    if not engines.is_remote(store):
+        return Path(store, "logitd.signal")
     folder = Path("/dev/shm") if os.access("/dev/shm", os.W_OK) else Path(tempfile.gettempdir())
     # Slow to compute, because other users can list the folder and the URL may hold a password.
     digest = hashlib.pbkdf2_hmac("sha256", store.encode(), b"logitd %d" % os.getuid(), 20_000)
-    return folder / f"logitd-{digest[:8].hex()}.bell"
+    return folder / f"logitd-{digest[:8].hex()}.signal"
 
 
 def _join(path: Path) -> int:

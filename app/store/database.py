@@ -3,6 +3,7 @@
 import asyncio
 import logging
 import math
+import threading
 import time
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
@@ -12,8 +13,8 @@ from sqlalchemy import Connection, update
 from sqlalchemy.exc import DBAPIError, IntegrityError
 
 from app.errors import ApiError
-from app.store import changes, engines, tables
-from app.store.change_signal import Bell
+from app.store import changes, engines, postgres, tables
+from app.store.change_signal import ChangeSignal
 
 P = ParamSpec("P")
 R = TypeVar("R")
@@ -21,7 +22,8 @@ R = TypeVar("R")
 _READERS = 4
 _QUERY_SECONDS = 60
 _PROBE_SECONDS = 3
-_TAKE_TURN = update(tables.store).values(schema_version=tables.store.c.schema_version)
+_VERSION = tables.store.c.schema_version
+_TAKE_TURN = update(tables.store).where(_VERSION == tables.SCHEMA_VERSION).values([_VERSION])
 
 log = logging.getLogger("logitd.store")
 
@@ -35,8 +37,8 @@ class Database:
 
     def __init__(self, store: str) -> None:
         self._engine = engines.open_engine(store)
-        self._remote = engines.is_postgres(store)
-        self.bell = Bell(store)
+        self._remote = engines.is_remote(store)
+        self.signal = ChangeSignal(store)
         self._writer = ThreadPoolExecutor(1, "store-write")
         # A database in memory has a single connection.
         shared = store == engines.MEMORY
@@ -60,18 +62,33 @@ class Database:
     async def write(
         self, query: Callable[Concatenate[Connection, P], R], *args: P.args, **kwargs: P.kwargs
     ) -> R:
-        """Run `query` as the only writer. On return it is durable, and every worker can tell."""
+        """Run `query` as the only writer. On return it is durable, and every worker can tell.
+
+        After any error but `outcome_unknown`, it has not been written and never will be.
+        """
+        # A thread cannot be stopped. Whichever takes this first decides: the thread, to commit,
+        # or this call, to give up.
+        decision = threading.Lock()
 
         def transact(connection: Connection) -> R:
             try:
                 with connection.begin():
-                    connection.execute(_TAKE_TURN)
-                    return query(connection, *args, **kwargs)
+                    self._take_turn(connection)
+                    result = query(connection, *args, **kwargs)
+                    if not decision.acquire(blocking=False):
+                        raise _unavailable()
+                return result
             finally:
                 if not connection.invalidated and connection.info.pop(changes.RECORDED, False):
-                    self.bell.ring()
+                    self.signal.send()
 
-        return await self._run(self._writer, transact)
+        try:
+            return await self._run(self._writer, transact)
+        except BaseException as error:
+            committing = not decision.acquire(blocking=False)
+            if committing and isinstance(error, StoreError) and error.code != "store_full":
+                raise _unknown() from None
+            raise
 
     async def probe(self, query: Callable[[Connection], R]) -> R:
         """A small read. While a remote store leaves these unanswered, all else fails at once."""
@@ -92,7 +109,13 @@ class Database:
         for threads in (self._writer, self._readers, self._prober):
             threads.shutdown(wait=not self._silent, cancel_futures=True)
         self._engine.dispose()
-        self.bell.close()
+        self.signal.close()
+
+    def _take_turn(self, connection: Connection) -> None:
+        if self._remote:
+            connection.execute(postgres.LIMIT_TURN)
+        if not connection.execute(_TAKE_TURN).rowcount:
+            raise OSError("its schema version has changed; restart logitd, at the latest release")
 
     async def _run(self, threads: ThreadPoolExecutor, work: Callable[[Connection], R]) -> R:
         if self._silent:
@@ -113,12 +136,11 @@ class Database:
                 return await asyncio.get_running_loop().run_in_executor(threads, connected)
         except IntegrityError:
             raise
-        except DBAPIError as error:
-            self._note_failure(str(error.orig))
+        except (DBAPIError, OSError) as error:
+            self._note_failure(
+                "it did not answer in time" if deadline.expired() else engines.cause(error)
+            )
             raise (_full() if engines.is_full(error) else _unavailable()) from None
-        except TimeoutError:
-            self._note_failure("it did not answer in time")
-            raise _unavailable() from None
         finally:
             self._deadlines.discard(deadline)
 
@@ -131,10 +153,19 @@ class Database:
 
 def _unavailable() -> StoreError:
     message = (
-        "the model store cannot be reached or written; the service's log has the cause. "
-        "Models that are already in use keep answering. Try again shortly"
+        "the model store cannot be reached or written, so nothing was changed; the service's log "
+        "has the cause. Models that are already in use keep answering. Try again shortly"
     )
     return StoreError(503, "store_unavailable", message, retry_after=2)
+
+
+def _unknown() -> StoreError:
+    message = (
+        "the model store failed while it was committing this change, which may or may not take "
+        "effect. Once /readyz answers 200, look at GET /models or GET /names; a request that has "
+        "an Idempotency-Key or `if_version` can safely be sent again"
+    )
+    return StoreError(504, "outcome_unknown", message)
 
 
 def _full() -> StoreError:

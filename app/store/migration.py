@@ -1,11 +1,22 @@
 """Making a new store's tables, and upgrading those of an earlier release, with their models."""
 
 import logging
+from contextlib import ExitStack
 
-from sqlalchemy import Connection, insert, inspect, select, update
+from sqlalchemy import (
+    Connection,
+    Engine,
+    Executable,
+    LargeBinary,
+    cast,
+    insert,
+    inspect,
+    select,
+    update,
+)
 
 from app.documents import packing
-from app.migration import Steps, migrate
+from app.migration import Steps, UnknownVersionError, migrate
 from app.store import models, tables
 from core.errors import DataError
 
@@ -28,19 +39,40 @@ def _to_schema_2(connection: Connection) -> None:
 STEPS: Steps[Connection] = {1: _to_schema_2}
 
 
-def version(connection: Connection) -> int | None:
-    """The store's schema version; None if it is new."""
-    if not inspect(connection).has_table(tables.store.name):
+def prepare(engine: Engine, lock: Executable | None = None) -> None:
+    """Make or upgrade the tables, in one transaction. If that fails, the engine is closed.
+
+    Only one process at a time may do so: `lock` waits for its turn, unless the caller has.
+    """
+    with ExitStack() as on_failure:
+        on_failure.callback(engine.dispose)
+        with engine.begin() as connection:
+            if lock is not None:
+                connection.execute(lock)
+            if (found := _version(connection)) != tables.SCHEMA_VERSION:
+                _upgrade(connection, found)
+        on_failure.pop_all()
+
+
+def _version(connection: Connection) -> int | None:
+    """None if the store is new."""
+    if not inspect(connection).has_table(tables.models.name):
         return None
-    found: int | None = connection.scalar(select(tables.store.c.schema_version))
-    return found
+    return connection.scalar(select(tables.store.c.schema_version)) or 0
 
 
-def upgrade(connection: Connection, found: int | None) -> None:
-    """To be run in one transaction, by one process at a time."""
+def _upgrade(connection: Connection, found: int | None) -> None:
     latest = tables.SCHEMA_VERSION
-    if found is not None:
-        migrate(connection, found, latest, STEPS)
+    if connection.dialect.name == "sqlite":
+        # Its driver would commit each change of schema by itself.
+        connection.exec_driver_sql("BEGIN IMMEDIATE")
+    try:
+        migrate(connection, latest if found is None else found, latest, STEPS)
+    except UnknownVersionError:
+        raise OSError(
+            f"it has schema version {found}, and this logitd reads up to version {latest}; "
+            "run the logitd that wrote it, or a later one"
+        ) from None
     tables.metadata.create_all(connection)
     connection.execute((insert if found is None else update)(tables.store).values([latest]))
     if found is not None:
@@ -50,10 +82,11 @@ def upgrade(connection: Connection, found: int | None) -> None:
 
 
 def _repack(connection: Connection, model_id: str) -> None:
-    query = select(tables.contents.c.document).where(tables.contents.c.model_id == model_id)
+    stored = tables.contents.c
+    query = select(cast(stored.document, LargeBinary)).where(stored.model_id == model_id)
     try:
         packed = packing.repack(connection.scalars(query).one())
-    except (DataError, TypeError, ValueError) as error:
+    except (DataError, ValueError) as error:
         # One bad model must not keep the others from being served.
         log.error("model %s is damaged, and is left as it was: %.300s", model_id, error)
     else:

@@ -4,11 +4,11 @@ import uuid
 import zlib
 from typing import Literal, get_args
 
-from sqlalchemy import Connection, bindparam, delete, insert, select, update
+from sqlalchemy import Connection, LargeBinary, bindparam, cast, delete, insert, select, update
 
 from app.documents.packing import Packed
 from app.errors import ApiError
-from app.schemas.models import Identity, timestamp
+from app.schemas.models import Identity, SummaryBody, timestamp
 from app.schemas.names import is_model_id, split_ref
 from app.store import changes
 from app.store.tables import contents, jobs, models, versions
@@ -61,11 +61,12 @@ def locate(connection: Connection, ref: str) -> Identity:
 
 
 def content(connection: Connection, model_id: str, part: Part) -> bytes:
-    query = select(contents.c[part]).where(contents.c.model_id == model_id)
-    found: bytes | None = connection.scalar(query)
-    if found is None:
-        raise _not_found(model_id)
-    return found
+    # SQLite lets a column hold any type.
+    query = select(cast(contents.c[part], LargeBinary), contents.c[f"{part}_crc"])
+    row = connection.execute(query.where(contents.c.model_id == model_id)).first()
+    if row is None or zlib.crc32(row[0]) != row[1]:
+        raise _damaged(locate(connection, model_id).model_id, part)
+    return bytes(row[0])
 
 
 def fetch(connection: Connection, ref: str, part: Part) -> tuple[Identity, bytes]:
@@ -81,7 +82,7 @@ def page(
     if before is not None:
         query = query.where(models.c.position < before)
     rows = connection.execute(query.order_by(models.c.position.desc()).limit(limit + 1)).all()
-    found = [(Identity(*row[:4]), row.summary) for row in rows[:limit]]
+    found = [(Identity(*row[:4]), _summary(row.model_id, row.summary)) for row in rows[:limit]]
     return found, rows[limit - 1].position if len(rows) > limit else None
 
 
@@ -114,6 +115,22 @@ def remove(connection: Connection, ref: str, force: bool) -> None:
 def _parts(packed: Packed) -> dict[str, bytes | int]:
     parts = {part: getattr(packed, part) for part in get_args(Part)}
     return parts | {f"{part}_crc": zlib.crc32(data) for part, data in parts.items()}
+
+
+def _summary(model_id: str, stored: bytes) -> bytes:
+    try:
+        SummaryBody.model_validate_json(stored)
+    except ValueError:
+        raise _damaged(model_id, "summary") from None
+    return stored
+
+
+def _damaged(model_id: str, part: str) -> ApiError:
+    message = (
+        f"model {model_id} is damaged: its stored {part} is not what was written. Import its "
+        "export or train it again, move any name off it and delete it; or restore the store"
+    )
+    return ApiError(503, "model_damaged", message, retry_after=60)
 
 
 def _not_found(ref: str) -> ApiError:

@@ -1,4 +1,4 @@
-"""A throw-away PostgreSQL cluster on loopback."""
+"""A throw-away PostgreSQL cluster on loopback, and PgBouncer in front of it."""
 
 import os
 import shutil
@@ -8,11 +8,13 @@ import uuid
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
+from urllib.parse import urlsplit
 
 import psutil
 import pytest
 
 from tests.running import free_port
+from tests.service.fits import eventually
 
 # PostgreSQL refuses to run as root.
 _USER = "nobody" if os.geteuid() == 0 else None
@@ -35,7 +37,7 @@ class Cluster:
         return self.url.removesuffix("postgres") + name
 
     def start(self):
-        options = f"-p {self.port} -c listen_addresses=127.0.0.1 -c unix_socket_directories=''"
+        options = f"-p {self.port} -h 127.0.0.1 -k {self.folder} -c fsync=off"
         self.run("pg_ctl", "start", "--wait", "--log", "log", "-o", options)
 
     def stop(self):
@@ -83,6 +85,31 @@ def cluster():
             yield made
         finally:
             made.stop()
+
+
+@contextmanager
+def pgbouncer(url):
+    """A URL for the same database, whose clients all share one connection, a transaction each."""
+    program = shutil.which("pgbouncer", path=f"{os.environ['PATH']}:/usr/sbin")
+    if not program:
+        pytest.skip("no PgBouncer: install it")
+    behind, port = urlsplit(url), free_port()
+    with tempfile.NamedTemporaryFile("w") as settings:
+        os.fchmod(settings.fileno(), 0o644)
+        settings.write(
+            f"[databases]\n* = host=127.0.0.1 port={behind.port} user=logitd\n"
+            f"[pgbouncer]\nlisten_addr = 127.0.0.1\nlisten_port = {port}\nunix_socket_dir =\n"
+            "auth_type = any\npool_mode = transaction\ndefault_pool_size = 1\n"
+        )
+        settings.flush()
+        pooled = url.replace(f":{behind.port}/", f":{port}/")
+        ready = [_programs() / "pg_isready", "--quiet", "--dbname", pooled]
+        with subprocess.Popen([program, "--quiet", settings.name], user=_USER) as process:
+            try:
+                eventually(lambda: subprocess.call(ready) == 0)
+                yield pooled
+            finally:
+                process.kill()
 
 
 def _programs():

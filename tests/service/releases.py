@@ -11,6 +11,7 @@ from tests.service import postgres
 
 FIXTURES = Path(__file__).with_name("fixtures")
 RELEASE_1 = json.loads(gzip.decompress((FIXTURES / "release-1.json.gz").read_bytes()))
+KINDS = ["sqlite", "postgres"]
 
 _FOR_POSTGRES = {
     "INTEGER NOT NULL PRIMARY KEY AUTOINCREMENT": "BIGSERIAL PRIMARY KEY",
@@ -20,6 +21,13 @@ _FOR_POSTGRES = {
     'DELETE FROM "sqlite_sequence";': "",
     r"INSERT INTO \"sqlite_sequence\" VALUES\('(\w+)'": r"SELECT setval('\1_position_seq'",
 }
+
+
+def empty_store(request):
+    """For a fixture whose parameter is one of `KINDS`."""
+    if request.param == "postgres":
+        return request.getfixturevalue("database").new_database()
+    return str(request.getfixturevalue("tmp_path_factory").mktemp("store"))
 
 
 def execute(store, script):

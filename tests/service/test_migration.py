@@ -1,30 +1,32 @@
 """What the first release stored opens whole, and scores the numbers that it scored."""
 
+import asyncio
+import os
+import re
+import shutil
+import subprocess
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
 
 import pytest
 from sqlalchemy import inspect
 
+from app.documents.packing import repack
 from app.schemas.models import ModelCard
 from app.store import models, tables
+from app.store.database import Database
 from app.store.engines import open_engine
+from tests.project.manual import ROOT
 from tests.running import running
 from tests.service.fits import shares, train
-from tests.service.releases import FIXTURES, RELEASE_1, execute, restore
+from tests.service.releases import FIXTURES, KINDS, RELEASE_1, empty_store, execute, restore
 
 MODELS = RELEASE_1["models"]
-KINDS = ["sqlite", "postgres"]
 
 
-def empty_store(request):
-    if request.param == "postgres":
-        return request.getfixturevalue("database").new_database()
-    return request.getfixturevalue("tmp_path_factory").mktemp("store")
-
-
-@pytest.fixture(params=KINDS)
-def old_store(request):
-    return restore(empty_store(request))
+@pytest.fixture
+def old_store(new_store):
+    return restore(new_store)
 
 
 @pytest.fixture(scope="module", params=KINDS)
@@ -131,3 +133,33 @@ def test_an_upgrade_that_fails_half_way_changes_nothing(old_store, monkeypatch):
     assert contents() == before
     open_engine(old_store).dispose()
     assert contents() != before
+
+
+def test_the_manual_s_backup_upgrade_and_restore(old_store, tmp_path, request):
+    blocks = re.findall(r"```bash\n(.*?)```", (ROOT / "docs/replicas.md").read_text(), re.DOTALL)
+    back_up, put_back = blocks[2:] if "://" in old_store else blocks[:2]
+    path = os.environ["PATH"]
+    if "://" in old_store:
+        path = f"{request.getfixturevalue('database').programs}:{path}"
+    elif not shutil.which("sqlite3"):
+        pytest.skip("no sqlite3 command: install it")
+
+    def run(block):
+        env = os.environ | {"LOGITD_STORE": old_store, "PATH": path}
+        subprocess.run(["bash", "-ec", block], cwd=tmp_path, env=env, check=True)
+
+    def add_a_model():
+        """Opens the store as a start does. Returns the new model's place in the list."""
+        with closing(Database(old_store)) as database:
+            packed = repack((FIXTURES / "document-1.json").read_bytes())
+            asyncio.run(database.write(models.add, packed, None))
+        return execute(old_store, "SELECT count(*), max(position) FROM logitd_models")
+
+    for version, count in ((1, len(MODELS)), (tables.SCHEMA_VERSION, len(MODELS) + 1)):
+        before = set(execute(old_store, "SELECT * FROM logitd_contents"))
+        run(back_up)
+        assert add_a_model() == [(count + 1, count + 1)]
+        run(put_back)
+        assert execute(old_store, "SELECT * FROM logitd_store") == [(version,)]
+        assert set(execute(old_store, "SELECT * FROM logitd_contents")) == before
+        assert add_a_model() == [(count + 1, count + 1)]

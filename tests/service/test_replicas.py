@@ -21,7 +21,7 @@ from tests.service.fits import (
 
 @pytest.fixture(scope="module")
 def replicas(database, on_postgres):
-    # Spelt differently, the URLs share no bell, as if the instances were on two machines.
+    # Spelt differently, the URLs share no change signal, as if the instances were on two machines.
     with running(store=f"{database.url}?application_name=other") as other:
         yield on_postgres, other
 

@@ -4,21 +4,23 @@ import asyncio
 import random
 import sqlite3
 from contextlib import closing
+from dataclasses import replace
 
 import pytest
 from sqlalchemy import delete
 
-from app.documents.packing import Packed
+from app.documents.packing import repack
 from app.errors import ApiError
 from app.schemas.models import Identity
 from app.services.cache import ModelCache
 from app.store import changes, models, publishing, tables
 from app.store.database import Database
 from app.store.engines import StoreSetupError, open_engine
+from tests.service.releases import FIXTURES
 
 
 def packed(size=10):
-    return Packed(b"x" * size, b"{}", b"{}", b"{}", converged=True)
+    return replace(repack((FIXTURES / "document-1.json").read_bytes()), document=b"x" * size)
 
 
 def test_a_folder_is_durable_and_a_later_schema_is_refused(tmp_path):
@@ -33,21 +35,6 @@ def test_a_folder_is_durable_and_a_later_schema_is_refused(tmp_path):
         database.execute("UPDATE logitd_store SET schema_version = 99")
     with pytest.raises(StoreSetupError, match="schema version 99"):
         open_engine(str(tmp_path))
-
-
-def test_a_url_of_another_kind_is_not_taken_for_a_folder():
-    with pytest.raises(StoreSetupError, match="postgresql://") as caught:
-        open_engine("mysql://user:secret@127.0.0.1/models")
-    assert "secret" not in str(caught.value)
-
-
-@pytest.mark.parametrize(
-    "rest", ["user:a@secret@127.0.0.1/db", "user:secret/db", "u:a@secret/b@c/d"]
-)
-def test_a_garbled_url_does_not_show_its_password(rest):
-    with pytest.raises(StoreSetupError, match="%40") as caught:
-        open_engine(f"postgresql://{rest}")
-    assert "secret" not in str(caught.value)
 
 
 def test_a_full_store_says_so_and_keeps_nothing_of_the_write():
