@@ -14,7 +14,7 @@ from core.options import Multiclass
 from core.stats import explanation
 from core.stats.explanation import Explanation
 from core.terms.encoding import Encoding
-from core.terms.unseen import Flag, Surprises, may_surprise
+from core.terms.unseen import Flag, Unseen, may_be_unseen
 
 __all__ = ["Explanation", "Model", "Prediction"]
 
@@ -35,7 +35,7 @@ class Prediction:
 
 @dataclass(frozen=True, eq=False)
 class Model:
-    """`weights` has a row a classifier and a column a term, in the encoding's own basis."""
+    """`weights` has a row a classifier and a column a term, in the design's order and basis."""
 
     classes: tuple[Label, ...]
     multiclass: Multiclass
@@ -64,10 +64,11 @@ class Model:
         strict: bool = False,
         explain: bool = False,
     ) -> Prediction:
+        """A class and probabilities for each row. `strict` refuses what training never saw."""
         explanations: list[Explanation] = []
-        scores, surprises = self.scores(table, explanations if explain else None)
-        if surprises and strict:
-            surprises.refuse()
+        scores, unseen = self.scores(table, explanations if explain else None)
+        if unseen and strict:
+            unseen.refuse()
         if len(self.classes) == 2:
             probabilities = sigmoid(scores[0])
             cut = self.threshold if threshold is None else threshold
@@ -78,8 +79,8 @@ class Model:
         return Prediction(
             indices,
             probabilities,
-            surprises.notices() if surprises else [],
-            surprises.flags() if surprises else [],
+            unseen.notices() if unseen else [],
+            unseen.flags() if unseen else [],
             explanation.join(explanations) if explain else None,
         )
 
@@ -90,47 +91,38 @@ class Model:
     @np.errstate(over="ignore", invalid="ignore")
     def scores(
         self, table: Table, explanations: list[Explanation] | None = None
-    ) -> tuple[Floats, Surprises | None]:
-        """θᵀx as (classifiers × rows). Each run of rows is explained into the list, if given."""
-        encoding, weights, rows = self.encoding, self._design_weights, table.rows
+    ) -> tuple[Floats, Unseen | None]:
+        """θᵀx as (classifiers × rows). Each batch is explained into the list, if given."""
+        encoding, weights, rows = self.encoding, self._scoring_weights, table.rows
         step = rows if table.sparse and encoding.keeps_sparse else self._rows_at_once
-        runs = []
-        surprises = None
+        batches = []
+        unseen = None
         for start in range(0, rows, step) if rows else [0]:
-            run = table if rows <= step else table.take(slice(start, start + step))
-            encoded = encoding.encode(run, first_row=start)
-            runs.append(encoded.design.times_by_row(weights))
-            if may_surprise(encoded):
-                surprises = surprises or Surprises(encoding, rows)
-                surprises.add(encoded, start)
+            batch = table if rows <= step else table.take(slice(start, start + step))
+            encoded = encoding.encode(batch, first_row=start)
+            batches.append(encoded.design.scores_by_row(weights))
+            if may_be_unseen(encoded.cells):
+                unseen = unseen or Unseen(encoding.inputs, rows)
+                unseen.add(encoded.cells)
             if explanations is not None:
-                explanations.append(explanation.explain(encoding, encoded.design, weights))
-        scores = runs[0] if len(runs) == 1 else np.concatenate(runs, axis=1)
+                explained = explanation.explain(encoding, encoded, weights[:, 0], self._by_group)
+                explanations.append(explained)
+        scores = batches[0] if len(batches) == 1 else np.concatenate(batches, axis=1)
         if not np.vdot(scores, scores) < np.inf and not (sound := np.abs(scores) < 1e300).all():
             row = sound.all(axis=0).argmin()
             raise DataError("not_finite", f"row {row + 1} has values too large to score")
-        return scores, surprises
+        return scores, unseen
 
     @cached_property
     def _rows_at_once(self) -> int:
-        cells = self.encoding.first_slot + len(self.weights) * len(self.encoding.categorical)
-        return max(_CELLS_AT_ONCE // cells, 1)
+        cells = self.encoding.dense_width + len(self.weights) * self.encoding.stored
+        return max(int(_CELLS_AT_ONCE / cells), 1)
 
     @cached_property
-    def _design_weights(self) -> Floats:
-        """The weights in design order, then each category's for an unknown level and a new blank.
+    def _by_group(self) -> list[Floats]:
+        groups = zip(self.encoding.groups, self.encoding.spans, strict=True)
+        return [group.scoring_weights(self.weights[:, span]) for group, span in groups]
 
-        Both are its average effect, unless rare levels were pooled: those have no names, so an
-        unknown level has to be taken for one of them, as it most likely is.
-        """
-        encoding = self.encoding
-        weights = np.empty((len(self.weights), encoding.width + 2 * len(encoding.categorical)))
-        weights[:, encoding.order] = self.weights
-        for index, column in enumerate(encoding.categorical):
-            levels = encoding.levels[column]
-            start = encoding.first_slot + encoding.slot_starts[index]
-            spare = encoding.width + 2 * index
-            average = weights[:, start : start + levels.slots] @ np.array(levels.shares)
-            weights[:, spare + 1] = average
-            weights[:, spare] = weights[:, start + len(levels.names)] if levels.pooled else average
-        return weights
+    @cached_property
+    def _scoring_weights(self) -> Floats:
+        return np.ascontiguousarray(np.hstack([self.weights[:, :1], *self._by_group]))

@@ -14,6 +14,8 @@ Errors = Literal["model", "robust"]
 Strength = float | Literal["cv"]
 T = TypeVar("T")
 
+MAX_DEGREE = 100
+
 
 def option(default: T, description: str, **bounds: float) -> T:
     """A field that is also a request's option and a flag of the command line.
@@ -52,7 +54,7 @@ class Options(Labelling):
     include: Sequence[str] = option((), "Columns to keep although they look like IDs.")
     categorical: Sequence[str] = option((), "Columns to take as categories, spelt exactly.")
     degree: int = option(
-        1, "Add all products of the numeric columns up to this total degree.", ge=1, le=100
+        1, "Add all products of the numeric columns up to this total degree.", ge=1, le=MAX_DEGREE
     )
 
     l2: Strength | None = option(None, "Ridge strength, or `cv` to cross-validate it.", ge=0)

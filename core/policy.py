@@ -36,7 +36,7 @@ def choose_penalty(data: Labelled, encoding: Encoding, options: Options) -> Pena
         tuned = "cv" in (options.l2, options.l1) and not data.sparse
         standardize = tuned if options.standardize is None else options.standardize
         return Penalty(options.l2 or 0.0, options.l1 or 0.0, standardize)
-    terms = encoding.width - len(encoding.categorical)
+    terms = encoding.width - len(encoding.held(penalised=False))
     if terms > _FEW_TERMS and data.support.min() < _ROWS_A_TERM * terms:
         foldable = data.counts.sum(axis=0).min() >= LEAST_CLASS_ROWS
         message = (
@@ -94,7 +94,7 @@ def check_size(
             f"the model would have {size} for each of {loss.outputs} classifiers, over the limit "
             f"of {limits.max_terms:,} coefficients (LOGITD_MAX_TERMS); {remedy}",
         )
-    dense = 0 if data.sparse and encoding.keeps_sparse else encoding.first_slot
+    dense = 0 if data.sparse and encoding.keeps_sparse else encoding.dense_width
     if data.rows * (dense + loss.outputs) > limits.max_cells:
         raise DataError(
             "too_many_terms",
@@ -102,7 +102,7 @@ def check_size(
             f"{limits.max_cells:,} cells (LOGITD_MAX_CELLS); {remedy}",
         )
     if not (options.l2 or options.l1):
-        terms -= len(encoding.categorical)
+        terms -= len(encoding.held(penalised=False))
     needs_hessian = {
         "inference": options.inference * terms * (loss.outputs - 1 if loss.coupled else 1),
         "firth": options.firth * terms,

@@ -2,7 +2,6 @@
 
 import math
 from collections import Counter, defaultdict
-from dataclasses import replace
 
 import numpy as np
 from pydantic import ValidationError
@@ -10,15 +9,16 @@ from pydantic import ValidationError
 from app.documents.fit_checks import check_record, damaged, require
 from app.documents.migration import upgrade
 from app.schemas.document import EncodedFeature, PortableModel, describe
+from app.schemas.groups import state_of
 from app.schemas.query import nearest
 from core.arrays import Floats
 from core.errors import DataError, quote, some
 from core.options import Limits
 from core.terms.encoding import Encoding
+from core.terms.group import StateError
 
 _CATEGORY_KEYS = {"levels", "shares", "pooled", "missing_level", "exact"}
-# Scoring divides by the scale.
-_LEAST_SCALE = 1e-307
+_MAX_GROUPS = 10_000
 
 
 def read_document(content: bytes, limits: Limits) -> PortableModel:
@@ -30,15 +30,17 @@ def read_document(content: bytes, limits: Limits) -> PortableModel:
     rows = _check_classes(document, limits)
     _check_features(document)
     encoding = document.encoding()
+    _check_groups(encoding)
     if rows * encoding.width > limits.max_terms:
         message = (
             f"the document describes over {limits.max_terms:,} coefficients; "
-            "check its `degree`, or raise LOGITD_MAX_TERMS"
+            "check its `groups`, or raise LOGITD_MAX_TERMS"
         )
         raise DataError("too_many_terms", message)
 
-    document.features = [*describe(encoding)]
-    document.terms = document.terms or encoding.terms
+    document.features = [*describe(encoding.inputs)]
+    document.groups = list(map(state_of, encoding.groups))
+    document.terms = document.terms or [encoding.terms[c] for c in encoding.order.tolist()]
     require(document.terms[0] == "intercept", "terms", 'must start with "intercept"')
     coefficients = _matrix("coefficients", document.coefficients, rows, document.terms)
     if document.weights is None:
@@ -94,8 +96,20 @@ def _check_features(document: PortableModel) -> None:
             _check_category(column, f"features[{index}]")
         elif not _CATEGORY_KEYS.isdisjoint(column):
             raise damaged(f"features[{index}]", 'has levels, so its `type` must be "category"')
-        if column.get("scale", 1) < _LEAST_SCALE:
-            raise damaged(f"features[{index}].scale", "is too small to divide by")
+
+
+def _check_groups(encoding: Encoding) -> None:
+    in_use = np.flatnonzero(encoding.used)
+    for field, groups in (("groups", encoding.groups), ("offsets", encoding.offsets)):
+        require(len(groups) <= _MAX_GROUPS, field, "is longer than any fit gives")
+        for index, group in enumerate(groups):
+            columns, place = group.columns, f"{field}[{index}]"
+            sound = len(columns) and np.isin(columns, in_use).all() and (np.diff(columns) > 0).all()
+            require(sound, f"{place}.columns", "must be places of features in use, in order")
+            try:
+                group.check()
+            except StateError as error:
+                raise damaged(f"{place}.{error.args[0]}", error.args[1]) from None
 
 
 def _check_category(column: EncodedFeature, place: str) -> None:
@@ -141,10 +155,11 @@ def _places(listed: list[str], encoding: Encoding, idle: list[bool]) -> list[int
 
 
 def _weights_for(coefficients: Floats, terms: list[str], encoding: Encoding) -> Floats:
-    reason = "is missing, although a feature has a `centre` or `scale`"
-    require(not _is_rescaled(encoding), "weights", reason)
     weights = np.zeros((len(coefficients), encoding.width))
     weights[:, _places(terms, encoding, [False] * encoding.width)] = coefficients
+    with np.errstate(all="ignore"):
+        as_given = (encoding.to_caller_units(weights) == weights).all()
+    require(as_given, "weights", "is missing, although a group has a `centre` or `scale`")
     return weights
 
 
@@ -156,26 +171,15 @@ def _check_agreement(
     idle = np.count_nonzero(weights, axis=0) == 0
     places = _places(terms, encoding, idle.tolist())
     require(np.delete(idle, places).all(), "terms", "leaves out a term that has a weight")
-    expected = _in_caller_units(weights, encoding)[:, places]
+    expected = encoding.to_caller_units(weights)[:, places]
     # A coefficient is a sum in which much may cancel; rounding goes by the size of its parts.
-    parts = _in_caller_units(abs(weights), replace(encoding, centre=-abs(encoding.centre)))
+    # Random multiples of the weights, in which nothing cancels, show that size.
+    multiples = np.random.default_rng(0).normal(size=(3, encoding.width))
+    parts = np.max([abs(encoding.to_caller_units(weights * each)) for each in multiples], axis=0)
     agree = (abs(coefficients - expected) <= 1e-9 * parts[:, places] + 1e-300).all(axis=0)
     require(
         agree.all(),
         "coefficients",
         f"disagrees with `weights` at {quote(terms[int(agree.argmin())])} (to import edited "
-        "coefficients, remove `weights`, and every feature's `centre` and `scale`)",
+        "coefficients, remove `weights`, and make each group's `centre` 0 and `scale` 1)",
     )
-
-
-def _in_caller_units(weights: Floats, encoding: Encoding) -> Floats:
-    if not _is_rescaled(encoding):
-        return weights
-    in_design_order = np.empty_like(weights)
-    in_design_order[:, encoding.order] = weights
-    return encoding.to_caller_units(in_design_order)[:, encoding.order]
-
-
-def _is_rescaled(encoding: Encoding) -> bool:
-    numeric = encoding.numeric
-    return bool(encoding.centre[numeric].any() or (encoding.scale[numeric] != 1).any())

@@ -9,6 +9,7 @@ from app.documents.signatures import signature
 from app.formats.payload import Payload
 from app.schemas.conventions import Habits
 from app.schemas.document import PortableModel, Scorer, describe
+from app.schemas.groups import state_of
 from app.schemas.models import CardMetrics, SummaryBody
 from app.schemas.train import TrainOptions
 from core.model import Model
@@ -37,11 +38,12 @@ def pack_fit(trained: "Trained", options: TrainOptions, habits: Habits, position
         classes=list(model.classes),
         multiclass=model.multiclass,
         threshold=model.threshold,
-        degree=model.encoding.degree,
         positional=positional,
-        features=describe(model.encoding),
+        features=describe(model.encoding.inputs),
+        groups=list(map(state_of, model.encoding.groups)),
+        offsets=list(map(state_of, model.encoding.offsets)),
         weights=model.weights.tolist(),
-        habits=habits,
+        conventions=habits,
         terms=trained.terms,
         coefficients=trained.coefficients.tolist(),
         fit=trained.fit,

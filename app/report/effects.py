@@ -10,7 +10,10 @@ from app.report import wording
 from app.schemas.document import ModelDocument
 from core.arrays import Floats
 from core.model import Model
+from core.terms.blanks import Blanks
+from core.terms.categorical import Indicators
 from core.terms.encoding import Encoding
+from core.terms.numeric import Linear
 
 MOST_TERMS = 30
 MOST_TERMS_OF_A_CLASS = 12
@@ -59,8 +62,8 @@ def tables(document: ModelDocument, model: Model, codes: Sequence[int]) -> list[
     encoding, binary = model.encoding, len(model.classes) == 2
     room = MOST_TERMS if binary else MOST_TERMS_OF_A_CLASS
     known = {term: index for index, term in enumerate(encoding.terms)}
-    indices = np.array([known[term] for term in document.terms], dtype=np.intp)
-    columns, listed = encoding.order[indices], set(document.terms)
+    columns = np.array([known[term] for term in document.terms], dtype=np.intp)
+    listed = set(document.terms)
     spreads = _spreads(encoding)[columns]
     found = []
     for row in [0] if binary else codes:
@@ -69,7 +72,7 @@ def tables(document: ModelDocument, model: Model, codes: Sequence[int]) -> list[
         zeros = len(coefficients) - 1 - len(chosen)
         if len(chosen) > room:
             with np.errstate(over="ignore"):
-                sizes = np.abs(model.weights[row, indices[chosen]]) * spreads[chosen]
+                sizes = np.abs(model.weights[row, columns[chosen]]) * spreads[chosen]
             chosen = chosen[np.argsort(-sizes, kind="stable")[:room]]
         shown = [
             Effect(
@@ -82,19 +85,15 @@ def tables(document: ModelDocument, model: Model, codes: Sequence[int]) -> list[
         ]
         ends = [abs(end * e.step) for e in shown for end in e.interval or (e.coefficient,)]
         reach = min(max([0.1, *ends]), _WIDEST)
-        found.append(Effects(row + binary, coefficients[0], shown, len(indices) - 1, zeros, reach))
+        found.append(Effects(row + binary, coefficients[0], shown, len(columns) - 1, zeros, reach))
     return found
 
 
 def _spreads(encoding: Encoding) -> Floats:
     """Roughly how much each design column varies, so that weights can be compared."""
-    spreads, numeric = np.ones(encoding.width), encoding.numeric
-    with np.errstate(over="ignore"):
-        known = (encoding.deviation / encoding.scale)[numeric]
-    spreads[1 : len(numeric) + 1] = np.where(known > 0, known.clip(max=1e300), 1)
-    spreads[encoding.first_slot - len(encoding.flagged) : encoding.first_slot] = _FLAG_SPREAD
-    shares = np.array([s for c in encoding.categorical for s in encoding.levels[c].shares])
-    spreads[encoding.first_slot :] = np.sqrt(np.abs(shares * (1 - shares)))
+    spreads = np.sqrt(np.abs(encoding.variances)).clip(max=1e300)
+    for group, span in zip(encoding.groups, encoding.spans, strict=True):
+        spreads[span][~(spreads[span] > 0)] = _FLAG_SPREAD if isinstance(group, Blanks) else 1
     return spreads
 
 
@@ -111,13 +110,13 @@ def _comparison(
     encoding: Encoding, design_column: int, coefficient: float, listed: set[str]
 ) -> tuple[float, str]:
     """The step that an odds ratio is shown for, and that comparison in words."""
-    column = int(encoding.owners[design_column])
-    if design_column >= encoding.first_slot:
-        levels = encoding.levels[column]
+    group, column = encoding.locate(design_column)[0], int(encoding.owners[design_column])
+    if isinstance(group, Indicators):
+        levels = encoding.inputs.levels[column]
         if levels.names and f"{encoding.names[column]}={levels.names[0]}" not in listed:
             return 1, f"against {wording.label(levels.names[0], 40)}"
         return 1, ""
-    if design_column > len(encoding.numeric) or encoding.degree > 1:
+    if not isinstance(group, Linear) or group.degree > 1:
         return 1, ""
     if encoding.kinds[column] == "boolean":
         return 1, "true against false"
@@ -126,7 +125,7 @@ def _comparison(
             (365, "for a year later") if abs(coefficient) < _FAINT / 10 else (1, "for a day later")
         )
     # One unit, unless that is far more than the column varies, or too little to show.
-    size = float(encoding.deviation[column]) or 1
+    size = float(encoding.inputs.deviation[column]) or 1
     if size >= 0.2 and (size < 10 or abs(coefficient) >= _FAINT):
         size = 1
     step = 10.0 ** math.floor(math.log10(min(max(size, 1e-300), 1e300)))

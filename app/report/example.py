@@ -4,6 +4,8 @@ import json
 import math
 import shlex
 
+import numpy as np
+
 from app.report import wording
 from core.terms.encoding import Encoding
 
@@ -37,15 +39,15 @@ def _rows(encoding: Encoding) -> dict[str, object]:
 
 def _typical(encoding: Encoding, column: int) -> object:
     """The commonest level, or the mean, rounded."""
-    mean, kind = float(encoding.mean[column]), encoding.kinds[column]
+    mean, kind = float(np.nan_to_num(encoding.inputs.mean[column])), encoding.kinds[column]
     if kind == "category":
-        levels = encoding.levels[column]
+        levels = encoding.inputs.levels[column]
         return max(zip(levels.shares, levels.names, strict=False), default=(0, None))[1]
     if kind == "boolean":
         return mean >= 0.5
     if kind == "date":
         return wording.moment(mean).date().isoformat()
-    deviation = float(encoding.deviation[column])
+    deviation = float(encoding.inputs.deviation[column])
     if 0 < mean < 1 and math.isclose(deviation, math.sqrt(mean * (1 - mean))):
         return round(mean)  # The spread of a column of 0s and 1s, where 0.16 would be nonsense.
     value = round(mean, 1) if abs(mean) >= 1 else float(f"{mean:.2g}")

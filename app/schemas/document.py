@@ -1,5 +1,6 @@
 """A model as data: what is stored, exported and imported."""
 
+from math import isnan, nan
 from typing import Annotated, Literal, Required
 
 import numpy as np
@@ -7,16 +8,20 @@ from pydantic import BaseModel, ConfigDict, Field, JsonValue, with_config
 from typing_extensions import TypedDict
 
 from app.schemas.conventions import NO_HABITS, Habits, SpeltEncoding
+from app.schemas.groups import GroupState, group_of
 from app.schemas.models import CardBody, CardMetrics, Feature, Identified, Identity, ModelCard
+from core.data.levels import Levels
 from core.data.table import Kind, Label
 from core.model import Model
 from core.notices import Notice
 from core.options import Multiclass
 from core.results import FitSummary, Inference
 from core.stats.boundary import Boundary
-from core.terms.encoding import Encoding, Levels
+from core.terms.encoding import Encoding
+from core.terms.inputs import Inputs
+from core.terms.registry import plain_groups
 
-FORMAT_VERSION: Literal[1] = 1
+FORMAT_VERSION: Literal[2] = 2
 
 _STRICT = ConfigDict(strict=True, allow_inf_nan=False)
 _FIRST_FAULT = Field(fail_fast=True)
@@ -25,16 +30,15 @@ Matrix = Annotated[list[Annotated[list[float], _FIRST_FAULT]], _FIRST_FAULT]
 
 @with_config(_STRICT | ConfigDict(extra="forbid"))
 class EncodedFeature(TypedDict, total=False):
-    """An input column and how it becomes terms. Only `name` is needed for a plain number."""
+    """An input column. Only `name` is needed for a plain number."""
 
     name: Required[str]
     type: Kind
     used: Annotated[bool, Field(description="False if the column was left out of the fit.")]
-    mean: Annotated[float, Field(description="Stands in for a missing number; by default 0.")]
+    mean: Annotated[float, Field(description="Stands in for null, which is refused without it.")]
     deviation: Annotated[float, Field(ge=0, description="Its spread; the report ranks by it.")]
-    centre: Annotated[float, Field(description="`weights` apply to (x - centre) / scale.")]
-    scale: Annotated[float, Field(gt=0)]
     flags_missing: Annotated[bool, Field(description="Whether it has an `is missing` term.")]
+    words: Annotated[list[str], Field(description="Texts with terms of their own."), _FIRST_FAULT]
     levels: Annotated[list[str], Field(description="In the order of their terms."), _FIRST_FAULT]
     pooled: Annotated[bool, Field(description="Whether rare levels share one more slot.")]
     missing_level: Annotated[bool, Field(description="Whether blanks have one more slot.")]
@@ -51,39 +55,40 @@ class Scorer(BaseModel):
 
     model_config = _STRICT
 
-    format_version: Literal[1] = FORMAT_VERSION
+    format_version: Literal[2] = FORMAT_VERSION
     classes: Annotated[list[Label], _FIRST_FAULT] = Field(
         description="With two: [negative, positive]."
     )
     multiclass: Multiclass = Field("ovr", description="Required past two classes.")
     threshold: float = Field(0.5, ge=0, le=1)
-    degree: int = Field(1, ge=1, le=100)
     features: Annotated[list[EncodedFeature | str], _FIRST_FAULT] = Field(
         description="In the order that vectors take. A bare name is a number."
     )
-    weights: Matrix | None = Field(
-        None, description="`coefficients` in the centred basis that scores. Omit it by hand."
+    groups: Annotated[list[GroupState], _FIRST_FAULT] | None = Field(
+        None,
+        description="The kinds of term, each with its `columns` as places in `features`. "
+        "By default, a term for each number and each level.",
     )
-    habits: Habits = NO_HABITS
+    offsets: Annotated[list[GroupState], _FIRST_FAULT] = Field(
+        [], description="Terms that join the log-odds with a weight of 1."
+    )
+    weights: Matrix | None = Field(
+        None, description="What scores: the intercept, then each group's. Omit it by hand."
+    )
+    conventions: Habits = NO_HABITS
 
     def columns(self) -> list[EncodedFeature]:
         return [{"name": f} if isinstance(f, str) else f for f in self.features]
 
     def encoding(self) -> Encoding:
-        columns = self.columns()
-        return SpeltEncoding(
-            names=tuple(c["name"] for c in columns),
-            kinds=tuple(c.get("type", "number") for c in columns),
-            used=np.array([c.get("used", True) for c in columns], dtype=np.bool_),
-            mean=np.array([c.get("mean", 0.0) for c in columns], dtype=np.float64),
-            deviation=np.array([c.get("deviation", 0.0) for c in columns], dtype=np.float64),
-            centre=np.array([c.get("centre", 0.0) for c in columns], dtype=np.float64),
-            scale=np.array([c.get("scale", 1.0) for c in columns], dtype=np.float64),
-            flags_missing=np.array([c.get("flags_missing", False) for c in columns], np.bool_),
-            levels={place: _levels(c) for place, c in enumerate(columns) if "levels" in c},
-            degree=self.degree,
-            habits=self.habits,
+        inputs = _inputs(self.columns())
+        groups, offsets = (
+            tuple(group_of(state, inputs) for state in states)
+            for states in (self.groups or (), self.offsets)
         )
+        if self.groups is None:
+            groups = plain_groups(inputs)
+        return SpeltEncoding(inputs, groups, offsets, habits=self.conventions)
 
     def to_model(self) -> Model:
         weights = np.array(self.weights, dtype=np.float64)
@@ -126,32 +131,46 @@ class ModelDocument(PortableModel, Identified):
         return ModelCard.model_construct(**fields, links=identity.links())
 
 
-def describe(encoding: Encoding) -> list[EncodedFeature]:
-    """The inverse of `Scorer.encoding`, leaving out what is at its default."""
+def describe(inputs: Inputs) -> list[EncodedFeature]:
+    """The inverse of `_inputs`, leaving out what is at its default."""
     columns: list[EncodedFeature] = [
-        {"name": name, "type": kind}
-        for name, kind in zip(encoding.names, encoding.kinds, strict=True)
+        {"name": name, "type": kind} for name, kind in zip(inputs.names, inputs.kinds, strict=True)
     ]
-    for place in np.flatnonzero(~encoding.used).tolist():
+    for place in np.flatnonzero(~inputs.used).tolist():
         columns[place]["used"] = False
-    for place in np.flatnonzero(encoding.flags_missing).tolist():
+    for place in np.flatnonzero(inputs.blanks).tolist():
         columns[place]["flags_missing"] = True
-    numbers = np.array([encoding.mean, encoding.deviation, encoding.centre, encoding.scale])
-    for column, mean, deviation, centre, scale in zip(columns, *numbers.tolist(), strict=True):
-        if mean != 0:
-            column["mean"] = mean
-        if deviation != 0:
-            column["deviation"] = deviation
-        if centre != 0:
-            column["centre"] = centre
-        if scale != 1:
-            column["scale"] = scale
-    for place, levels in encoding.levels.items():
+    means, deviations = inputs.mean.tolist(), inputs.deviation.tolist()
+    for place in inputs.numeric.tolist():
+        if not isnan(means[place]):
+            columns[place]["mean"] = means[place]
+        if deviations[place]:
+            columns[place]["deviation"] = deviations[place]
+    for place, words in inputs.words.items():
+        columns[place]["words"] = list(words)
+    for place, levels in inputs.levels.items():
         column = columns[place]
         column["levels"], column["shares"] = list(levels.names), list(levels.shares)
         column["pooled"], column["missing_level"] = levels.pooled, levels.missing
         column["exact"] = levels.exact
     return columns
+
+
+def _inputs(columns: list[EncodedFeature]) -> Inputs:
+    blanks = np.array([c.get("flags_missing", False) for c in columns], np.bool_)
+    mean = np.array([c.get("mean", nan) for c in columns], np.float64)
+    # Where a term of its own gives a blank its effect, the number may as well be 0.
+    mean[blanks & np.isnan(mean)] = 0
+    return Inputs(
+        names=tuple(c["name"] for c in columns),
+        kinds=tuple(c.get("type", "number") for c in columns),
+        used=np.array([c.get("used", True) for c in columns], np.bool_),
+        mean=mean,
+        deviation=np.array([c.get("deviation", 0.0) for c in columns], np.float64),
+        blanks=blanks,
+        levels={place: _levels(c) for place, c in enumerate(columns) if "levels" in c},
+        words={place: tuple(c["words"]) for place, c in enumerate(columns) if c.get("words")},
+    )
 
 
 def _levels(column: EncodedFeature) -> Levels:

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from core.arrays import Csr, Floats, Integers
-from core.matrix.design import Sparse, product
+from core.matrix.blocks import Sparse, product
 
 _BLOCK_CELLS = 1 << 17
 _ROWS_TOGETHER = 8

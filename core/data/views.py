@@ -2,7 +2,13 @@
 
 from typing import Any
 
-from core.arrays import Csr, Floats
+from core.arrays import Csr, Floats, Integers
+
+
+def compressed_rows(data: Floats, indices: Integers, starts: Integers, width: int) -> Csr:
+    from scipy.sparse import csr_array
+
+    return _assemble(csr_array, (len(starts) - 1, width), data, indices, starts)
 
 
 def sparse_rows(matrix: Csr, rows: slice) -> Csr:

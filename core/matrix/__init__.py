@@ -1,1 +1,1 @@
-"""The design matrix, known only by its products, and its cutting into blocks of rows."""
+"""The design matrix, known only by its products, and its cutting into batches of rows."""

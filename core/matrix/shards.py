@@ -1,4 +1,4 @@
-"""Cutting rows into pieces for threads, and encoding pieces as cache-sized blocks."""
+"""Cutting rows into pieces for threads, and encoding pieces as cache-sized batches."""
 
 from functools import partial
 from operator import add
@@ -9,10 +9,9 @@ from core.arrays import Floats
 from core.data.labels import Labelled, Piece
 from core.data.parts import LocalParts, Parts
 from core.data.table import Categories, Examples
-from core.errors import DataError
 from core.objective import kernels
 from core.objective.cost_model import MAX_DENSE_TERMS, Shape
-from core.objective.kernels import Block, Shard
+from core.objective.kernels import Batch, Shard
 from core.objective.loss import Loss
 from core.objective.objective import Sample
 from core.terms.encoding import Encoding
@@ -21,7 +20,7 @@ _CELLS_WORTH_A_THREAD = 400_000
 _CELLS_A_PIECE = 8_000_000
 # Rows are encoded in slabs large enough for huge pages, which are far quicker to allocate.
 _SLAB_CELLS = 1 << 23
-_BLOCK_CELLS = 1 << 19
+_BATCH_CELLS = 1 << 19
 _ALL = slice(None)
 
 # A sample has the most rows that any of these three asks for, up to a quarter of the data.
@@ -55,28 +54,25 @@ def shape_of(data: Labelled, encoding: Encoding) -> Shape:
     if data.sparse and encoding.keeps_sparse:
         entries = data.pieces.reduce(_entries, int.__add__)
         return Shape(data.rows, encoding.width, 0, entries / data.rows, sparse=True)
-    return Shape(data.rows, encoding.width, encoding.first_slot, len(encoding.categorical), False)
+    sparse = any(group.storage == "sparse" for group in encoding.groups)
+    return Shape(data.rows, encoding.width, encoding.dense_width, encoding.stored, sparse)
 
 
 @np.errstate(over="ignore", invalid="ignore")
 def encode(encoding: Encoding, loss: Loss, shape: Shape, piece: Piece) -> Shard:
-    # A block should fit the cache, yet be tall enough to repay its results, which are as wide
+    # A batch should fit the cache, yet be tall enough to repay its results, which are as wide
     # as the design.
     cells = shape.dense + 3 * loss.outputs + 4
     least = 50 * shape.width if shape.stored else 128
     if shape.sparse and shape.width > MAX_DENSE_TERMS:
         cells, least = cells + int(shape.stored), int(8 * shape.width / max(shape.stored, 1))
-    tallest = max(_BLOCK_CELLS // cells, least)
+    tallest = max(_BATCH_CELLS // cells, least)
     shard = []
     for slab in _runs(len(piece.labels), max(_SLAB_CELLS // cells, tallest)):
         table, labels, weights = piece if slab is _ALL else piece.take(slab)
         design = encoding.encode(table, training=True).design
-        if encoding.degree > 1 and not np.abs(design.dense).max(initial=0) < 1e140:
-            raise DataError(
-                "not_finite", "the columns' products overflow; lower degree, or set standardize"
-            )
         shard += [
-            Block(
+            Batch(
                 design if run is _ALL else design.take(run),
                 labels[run],
                 loss.targets(labels[run]),
@@ -116,12 +112,9 @@ def _is_fair(variances: Floats, encoding: Encoding) -> bool:
 
     Rare levels and long tails make it false, and then a sample would mislead the solver.
     """
-    numeric = encoding.numeric
-    shares = np.array([share for c in encoding.categorical for share in encoding.levels[c].shares])
-    deviations = encoding.deviation[numeric] / encoding.scale[numeric]
-    expected = np.concatenate([np.square(deviations), shares * (1 - shares)])
-    found = np.concatenate([variances[1 : len(numeric) + 1], variances[encoding.first_slot :]])
-    return bool(((found >= expected / 3) & (found <= 3 * expected + 1e-30)).all())
+    expected = encoding.variances
+    fair = (variances >= expected / 3) & (variances <= 3 * expected + 1e-30)
+    return bool((fair | np.isnan(expected)).all())
 
 
 def _draw(

@@ -11,7 +11,7 @@ from scipy.linalg import lapack
 from core.arrays import Floats
 from core.errors import DataError
 from core.objective.cost_model import CostModel
-from core.objective.kernels import Block, Shard
+from core.objective.kernels import Batch, Shard
 from core.objective.loss import Logistic, sigmoid
 from core.objective.objective import Objective, Point
 
@@ -87,26 +87,26 @@ class FirthObjective(Objective):
 def _penalty_gradient(theta: Floats, root: Floats, shard: Shard) -> Floats:
     """Σ leverageᵢ (hᵢ - ½) xᵢ."""
     gradient = np.zeros(theta.shape)
-    for block in shard:
-        scores = block.design.times(theta)
-        slopes = _leverages(scores, root, block) * (sigmoid(scores) - 0.5)
-        gradient += block.design.transposed_times(slopes)
+    for batch in shard:
+        scores = batch.design.scores(theta)
+        slopes = _leverages(scores, root, batch) * (sigmoid(scores) - 0.5)
+        gradient += batch.design.transposed_times(slopes)
     return gradient
 
 
 def _add_leverages(theta: Floats, root: Floats, shard: Shard) -> Shard:
     return [
-        block._replace(
-            weights=_leverages(block.design.times(theta), root, block)[0]
-            + (1 if block.weights is None else block.weights)
+        batch._replace(
+            weights=_leverages(batch.design.scores(theta), root, batch)[0]
+            + (1 if batch.weights is None else batch.weights)
         )
-        for block in shard
+        for batch in shard
     ]
 
 
-def _leverages(scores: Floats, root: Floats, block: Block) -> Floats:
+def _leverages(scores: Floats, root: Floats, batch: Batch) -> Floats:
     """The hat matrix's diagonal, (1 × rows)."""
-    variances = np.zeros(len(block.labels))
+    variances = np.zeros(len(batch.labels))
     for start in range(0, len(root), 64):
-        variances += np.square(block.design.times(root[start : start + 64])).sum(axis=0)
-    return block.weigh(Logistic(2).curvatures(scores) * variances)
+        variances += np.square(batch.design.times(root[start : start + 64])).sum(axis=0)
+    return batch.weigh(Logistic(2).curvatures(scores) * variances)

@@ -1,4 +1,4 @@
-"""Sums over the rows of one shard, taken a cache-sized block at a time.
+"""Sums over the rows of one shard, taken a cache-sized batch at a time.
 
 These are the only functions that touch the training matrix while a solver runs.
 """
@@ -10,11 +10,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from core.arrays import Floats, Integers
+from core.matrix.blocks import Dense
 from core.matrix.design import Design
 from core.objective.loss import Loss, Softmax
 
 
-class Block(NamedTuple):
+class Batch(NamedTuple):
     """`weights` is None for all 1, (rows,), or (classifiers × rows) for several folds at once."""
 
     design: Design
@@ -28,7 +29,7 @@ class Block(NamedTuple):
         return values
 
 
-Shard = Sequence[Block]
+Shard = Sequence[Batch]
 
 # A trial step may overflow. The line search sees a cost that is not finite, and steps back.
 _quietly = np.errstate(over="ignore", invalid="ignore")
@@ -40,7 +41,7 @@ def add(a: tuple[Any, ...], b: tuple[Any, ...]) -> tuple[Any, ...]:
 
 @_quietly
 def cost(loss: Loss, theta: Floats, shard: Shard) -> float:
-    losses = (b.weigh(loss.losses(b.design.times(theta), b.targets)[0]).sum() for b in shard)
+    losses = (b.weigh(loss.losses(b.design.scores(theta), b.targets)[0]).sum() for b in shard)
     return float(sum(losses))
 
 
@@ -50,28 +51,28 @@ def log_loss(loss: Loss, theta: Floats, shard: Shard) -> float:
     if loss.coupled or loss.outputs == 1:
         return cost(loss, theta, shard)
     total = 0.0
-    for block in shard:
-        logs = loss.log_probabilities(block.design.times(theta))
-        total -= float(block.weigh(logs[block.labels, np.arange(len(block.labels))]).sum())
+    for batch in shard:
+        logs = loss.log_probabilities(batch.design.scores(theta))
+        total -= float(batch.weigh(logs[batch.labels, np.arange(len(batch.labels))]).sum())
     return total
 
 
 @_quietly
 def cost_and_gradient(loss: Loss, theta: Floats, shard: Shard) -> tuple[float, Floats]:
     total, gradient = 0.0, np.zeros(theta.shape)
-    for block in shard:
-        losses, slopes = loss.losses(block.design.times(theta), block.targets)
-        total += float(np.add.reduce(block.weigh(losses), axis=None))
-        gradient += block.design.transposed_times(block.weigh(slopes))
+    for batch in shard:
+        losses, slopes = loss.losses(batch.design.scores(theta), batch.targets)
+        total += float(np.add.reduce(batch.weigh(losses), axis=None))
+        gradient += batch.design.transposed_times(batch.weigh(slopes))
     return total, gradient
 
 
 @_quietly
 def hessian_times(loss: Loss, theta: Floats, vector: Floats, shard: Shard) -> Floats:
     product = np.zeros(theta.shape)
-    for block in shard:
-        bent = loss.bend(block.design.times(theta), block.design.times(vector))
-        product += block.design.transposed_times(block.weigh(bent))
+    for batch in shard:
+        bent = loss.bend(batch.design.scores(theta), batch.design.times(vector))
+        product += batch.design.transposed_times(batch.weigh(bent))
     return product
 
 
@@ -79,10 +80,10 @@ def hessian_times(loss: Loss, theta: Floats, vector: Floats, shard: Shard) -> Fl
 def hessian_edges(loss: Loss, theta: Floats, shard: Shard) -> Floats:
     """Each classifier's Hessian's first row, and its diagonal."""
     edges = np.zeros((2, *theta.shape))
-    for block in shard:
-        curvatures = block.weigh(loss.curvatures(block.design.times(theta)))
-        edges[0] += block.design.transposed_times(curvatures)
-        edges[1] += block.design.squares(curvatures)
+    for batch in shard:
+        curvatures = batch.weigh(loss.curvatures(batch.design.scores(theta)))
+        edges[0] += batch.design.transposed_times(curvatures)
+        edges[1] += batch.design.squares(curvatures)
     return edges
 
 
@@ -94,14 +95,14 @@ def hessians(
     outputs, width = len(theta), theta.shape[1] if columns is None else len(columns)
     grams = np.zeros((outputs * (outputs + 1) // 2 if joint else outputs, width, width))
     for run in _tall_runs(shard, width):
-        scores = _side_by_side([block.design.times(theta) for block in run])
-        block = _joined(run, columns, np.float32 if rough else np.float64)
-        design = block.design
-        design.add_grams(block.weigh(loss.curvatures(scores)), grams[:outputs], rough=rough)
+        scores = _side_by_side([batch.design.scores(theta) for batch in run])
+        batch = _joined(run, columns, np.float32 if rough else np.float64)
+        design = batch.design
+        design.add_grams(batch.weigh(loss.curvatures(scores)), grams[:outputs], rough=rough)
         if joint and isinstance(loss, Softmax):
             start = outputs
             for mixed in loss.couplings(scores):
-                design.add_grams(block.weigh(mixed), grams[start : start + len(mixed)])
+                design.add_grams(batch.weigh(mixed), grams[start : start + len(mixed)])
                 start += len(mixed)
     return grams
 
@@ -109,7 +110,7 @@ def hessians(
 @_quietly
 def reach(loss: Loss, theta: Floats, step: Floats, shard: Shard) -> float:
     """The furthest that a step moves any row's log-odds."""
-    moves = (loss.reach(b.design.times(theta), b.design.times(step)).max() for b in shard)
+    moves = (loss.reach(b.design.scores(theta), b.design.times(step)).max() for b in shard)
     return float(max(moves, default=0.0))
 
 
@@ -117,49 +118,50 @@ def reach(loss: Loss, theta: Floats, step: Floats, shard: Shard) -> float:
 def moments(width: int, shard: Shard) -> Floats:
     """The weighted sums of the design's columns, and of their squares."""
     sums = np.zeros((2, width))
-    for block in shard:
-        weights = block.weigh(np.ones((1, len(block.labels))))
-        sums += block.design.transposed_times(weights)[0], block.design.squares(weights)[0]
+    for batch in shard:
+        weights = batch.weigh(np.ones((1, len(batch.labels))))
+        sums += batch.design.transposed_times(weights)[0], batch.design.squares(weights)[0]
     return sums
 
 
 @_quietly
-def gram(width: int, tamed: bool, shard: Shard) -> Floats:
+def gram(width: int, damped: bool, shard: Shard) -> Floats:
     """XᵀX with no weights, so that counts add up exactly.
 
-    If `tamed`, rows with wild values are scaled down, which leaves the rank as it is but stops
+    If `damped`, rows with wild values are scaled down, which leaves the rank as it is but stops
     them from drowning the others.
     """
     total = np.zeros((1, width, width))
-    for block in (_joined(run, None, np.float64) for run in _tall_runs(shard, width)):
-        dense, weights = block.design.dense, np.ones((1, len(block.labels)))
-        if tamed and dense.size:
+    for batch in (_joined(run, None, np.float64) for run in _tall_runs(shard, width)):
+        dense, weights = batch.design.dense, np.ones((1, len(batch.labels)))
+        if damped and dense.size:
             some = dense[:: len(dense) // 256 + 1]
             middle = np.median(some, axis=0)
             spread = np.median(np.abs(some - middle), axis=0)
             wildness = np.abs(dense - middle) / np.where(spread > 0, 100 * spread, np.inf)
             weights /= np.square(wildness.max(axis=1).clip(1, 1e100))
-        block.design.add_grams(weights, total)
+        batch.design.add_grams(weights, total)
     return total[0]  # type: ignore[no-any-return]
 
 
 def _tall_runs(shard: Shard, width: int) -> Iterator[Shard]:
-    """Dense blocks in runs tall enough to repay a result of width² cells."""
+    """Dense batches in runs tall enough to repay a result of width² cells."""
     if not shard:
         return
-    step = -(-4 * width // len(shard[0].labels)) if shard[0].design.rest is None else 1
+    step = -(-4 * width // len(shard[0].labels)) if shard[0].design.all_dense else 1
     yield from (shard[start : start + step] for start in range(0, len(shard), step))
 
 
-def _joined(run: Shard, columns: Integers | None, precision: type[np.floating]) -> Block:
-    """One block for Gram matrices, which need no targets."""
-    designs = [block.design if columns is None else block.design.select(columns) for block in run]
+def _joined(run: Shard, columns: Integers | None, precision: type[np.floating]) -> Batch:
+    """One batch for Gram matrices, which need no targets."""
+    designs = [batch.design if columns is None else batch.design.select(columns) for batch in run]
     if len(run) == 1:
         return run[0]._replace(design=designs[0])
-    weights = [block.weights for block in run if block.weights is not None]
+    weights = [batch.weights for batch in run if batch.weights is not None]
+    dense: NDArray[Any] = np.concatenate([design.dense for design in designs], dtype=precision)
     return run[0]._replace(
-        design=Design(np.concatenate([design.dense for design in designs], dtype=precision)),
-        labels=np.concatenate([block.labels for block in run]),
+        design=Design([Dense(dense)], len(dense)),
+        labels=np.concatenate([batch.labels for batch in run]),
         weights=_side_by_side(weights) if weights else None,
     )
 

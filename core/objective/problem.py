@@ -15,7 +15,6 @@ from core.objective import collinearity, kernels
 from core.objective.cost_model import MAX_DENSE_TERMS
 from core.objective.loss import Loss
 from core.objective.objective import Objective
-from core.terms.basis import choose_basis
 from core.terms.columns import Columns
 from core.terms.encoding import Encoding
 
@@ -47,18 +46,14 @@ class Problem:
 def pose(
     data: Labelled, columns: Columns, loss: Loss, *, standardize: bool, penalised: bool
 ) -> Problem:
-    encoding, units = choose_basis(data, columns, standardize=standardize, penalised=penalised)
+    encoding, units = columns.encoding.rebased(data, standardize=standardize, penalised=penalised)
     objective = _objective(data, encoding, loss)
     free = np.ones(encoding.width, bool)
-    # A column with one value and some gaps is there for its "is missing" term alone.
-    free[1 : len(encoding.numeric) + 1] = encoding.deviation[encoding.numeric] > 0
+    free[encoding.held(penalised)] = False
     notices = []
-    if not penalised:
-        for start in encoding.slot_starts[:-1]:
-            free[encoding.first_slot + start] = False
-        if dependent := _dependent(objective, encoding, free):
-            free[dependent] = False
-            notices.append(_dropped(encoding, dependent))
+    if not penalised and (dependent := _dependent(objective, encoding, free)):
+        free[dependent] = False
+        notices.append(_dropped(encoding, dependent))
     if not free.all():
         objective, units = objective.restrict(np.flatnonzero(free)), units[free]
     return Problem(encoding, objective, units, notices)
@@ -69,8 +64,8 @@ def in_raw_units(problem: Problem, data: Labelled, columns: Columns) -> Problem:
     objective = _objective(data, columns.encoding, problem.objective.loss)
     if problem.objective.free is not None:
         objective = objective.restrict(problem.free)
-    numeric, scale = problem.encoding.numeric, np.ones(problem.encoding.width)
-    scale[1 : len(numeric) + 1] = problem.encoding.scale[numeric]
+    scale = problem.encoding.from_caller_units(np.ones((1, problem.encoding.width)))[0]
+    scale[0] = 1
     units = np.minimum(problem.units * scale[problem.free], 1e100)
     return Problem(columns.encoding, objective, units, problem.notices)
 
@@ -102,8 +97,8 @@ def _dependent(objective: Objective, encoding: Encoding, free: Mask) -> list[int
     if len(terms) > MAX_DENSE_TERMS:
         return []
     # Columns that are independent in a sample are independent.
-    for source, tamed in ((objective.estimate or objective, False), (objective, True)):
-        gram = source.shards.reduce(partial(kernels.gram, encoding.width, tamed), add)
+    for source, damped in ((objective.estimate or objective, False), (objective, True)):
+        gram = source.shards.reduce(partial(kernels.gram, encoding.width, damped), add)
         gram = gram.take(terms, axis=0).take(terms, axis=1)
         if collinearity.all_independent(gram):
             return []
@@ -111,8 +106,7 @@ def _dependent(objective: Objective, encoding: Encoding, free: Mask) -> list[int
 
 
 def _dropped(encoding: Encoding, dependent: list[int]) -> Notice:
-    place = np.argsort(encoding.order)
-    terms = (encoding.terms[place[column]] for column in dependent)
+    terms = (encoding.terms[column] for column in dependent)
     reason = "it is" if len(dependent) == 1 else "each is"
     return notice(
         "dropped_column",

@@ -1,6 +1,5 @@
 """Between the solver's θ and the coefficients that callers read and write."""
 
-from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -35,15 +34,11 @@ def read_out(problem: Problem, theta: Floats) -> Coefficients:
             "not_finite",
             f"the coefficient of {quote(terms[finite.argmin()])} overflows; rescale the columns",
         )
-    order = encoding.order
     if problem.notices:
         # A column with no term left is no longer asked for.
-        used = np.zeros_like(encoding.used)
-        used[[source for column in shown.tolist() for source in encoding.sources(column)]] = True
-        order = order[[used[encoding.sources(column)].all() for column in order.tolist()]]
-        levels = {column: found for column, found in encoding.levels.items() if used[column]}
-        encoding = replace(encoding, used=used, levels=levels)
-    return Coefficients(encoding, wide[:, order], terms, values, shown)
+        encoding, left = encoding.keeping(shown)
+        wide = wide[:, left]
+    return Coefficients(encoding, wide, terms, values, shown)
 
 
 def starting_point(problem: Problem, objective: Objective, options: Options) -> Floats:
@@ -74,7 +69,5 @@ def starting_point(problem: Problem, objective: Objective, options: Options) -> 
 
 def _shown(problem: Problem) -> tuple[Integers, list[str]]:
     encoding = problem.encoding
-    if problem.objective.free is None:
-        return encoding.order, encoding.terms
-    kept = np.isin(encoding.order, problem.objective.free, kind="table")
-    return encoding.order[kept], [encoding.terms[term] for term in np.flatnonzero(kept).tolist()]
+    shown = encoding.order[np.isin(encoding.order, problem.free, kind="table")]
+    return shown, list(map(encoding.terms.__getitem__, shown.tolist()))

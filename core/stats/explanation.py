@@ -1,12 +1,12 @@
 """Each input column's part in a row's log-odds."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
 from core.arrays import Csr, Floats
-from core.matrix.design import Codes, Design
-from core.terms.encoding import Encoding
+from core.terms.encoding import Encoded, Encoding
 
 
 @dataclass(frozen=True)
@@ -22,39 +22,29 @@ class Explanation:
     contributions: Floats | list[Csr]
 
 
-def explain(encoding: Encoding, design: Design, weights: Floats) -> Explanation:
-    """`weights` are in design order, followed by those of the spare slots."""
+def explain(
+    encoding: Encoding, encoded: Encoded, intercepts: Floats, weights: Sequence[Floats]
+) -> Explanation:
+    """`intercepts` is (classifiers,), and `weights` holds each group's `scoring_weights`."""
     columns = tuple(encoding.required)
-    if design.rest is not None and not isinstance(design.rest, Codes):
-        sparse = [design.rest.matrix.multiply(row[1:]).tocsr() for row in weights]
-        return Explanation(columns, weights[:, 0], sparse)
+    if encoding.keeps_sparse and encoded.cells.table.sparse:
+        sparse = [encoded.blocks[0].matrix.multiply(row).tocsr() for row in weights[0]]
+        return Explanation(columns, intercepts, sparse)
 
-    numeric, first_slot = encoding.numeric, encoding.first_slot
     place = np.cumsum(encoding.used) - 1
-    average = np.zeros(first_slot - 1)
-    average[: len(numeric)] = ((encoding.mean - encoding.centre) / encoding.scale)[numeric]
-    for index, monomial in enumerate(encoding.products, len(numeric)):
-        average[index] = average[list(monomial)].prod()
-    effects = (design.dense - average) * weights[:, None, 1:first_slot]
-    baseline = weights[:, 0] + weights[:, 1:first_slot] @ average
-
-    contributions = np.zeros((len(weights), len(design.dense), len(columns)))
-    contributions[:, :, place[numeric]] = effects[:, :, : len(numeric)]
-    for index, monomial in enumerate(encoding.products, len(numeric)):
-        for factor in monomial:
-            contributions[:, :, place[numeric[factor]]] += effects[:, :, index] / len(monomial)
-    flags = effects[:, :, len(numeric) + len(encoding.products) :]
-    contributions[:, :, place[numeric[encoding.flagged]]] += flags
-    if design.rest is not None:
-        averages = weights[:, encoding.width + 1 :: 2]
-        levels = weights[:, first_slot:].take(design.rest.slots, axis=1)
-        contributions[:, :, place[encoding.categorical]] = levels - averages[:, None]
-        baseline += averages.sum(axis=1)
+    baseline = intercepts.copy()
+    contributions = np.zeros((len(intercepts), encoded.cells.rows, len(columns)))
+    fixed = [np.ones((1, offset.width)) for offset in encoding.offsets]
+    groups = (*encoding.groups, *encoding.offsets)
+    for group, block, own in zip(groups, encoded.blocks, [*weights, *fixed], strict=True):
+        baseline += group.average(own)
+        places = place[group.columns] if len(group.columns) < len(columns) else slice(None)
+        contributions[:, :, places] += group.contributions(block, own)
     return Explanation(columns, baseline, contributions)
 
 
 def join(parts: list[Explanation]) -> Explanation:
-    """The explanations of consecutive runs of rows, as one."""
+    """The explanations of consecutive batches, as one."""
     first = parts[0]
     if len(parts) == 1:
         return first

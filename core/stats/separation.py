@@ -41,8 +41,7 @@ def describe(data: Labelled, problem: Problem, solution: Solution) -> Separation
     influence = (np.abs(solution.escape) * spread)[:, 1:].max(axis=0)
     ranked = np.argsort(-influence, kind="stable")[: (influence > 1e-4 * influence.max()).sum()]
     guilty = problem.free[1:][ranked].tolist()
-    place = np.argsort(encoding.order)
-    terms = some((encoding.terms[place[column]] for column in guilty), len(guilty))
+    terms = some((encoding.terms[column] for column in guilty), len(guilty))
     if len(rows) > 1:
         apart = [data.classes[k] for k in np.flatnonzero(rows.any(axis=1))]
         what = (

@@ -6,7 +6,7 @@ from functools import partial
 
 import numpy as np
 
-from core.arrays import Floats, Integers, Mask
+from core.arrays import Floats, Mask
 from core.data import counts, moments
 from core.data.counts import Counts
 from core.data.labels import Labelled, Piece, unknown_column
@@ -16,6 +16,8 @@ from core.errors import DataError, quote, some
 from core.notices import Notice, notice
 from core.options import Options
 from core.terms.encoding import Encoding
+from core.terms.inputs import Inputs
+from core.terms.registry import DEFAULT
 
 _ID_NAME = re.compile(
     r"""^\s*(Unnamed:\ \d+)?\s*$  # blank, which pandas reads back as "Unnamed: 0"
@@ -30,14 +32,22 @@ _ID_NAME = re.compile(
 
 @dataclass(frozen=True)
 class Columns:
-    """The encoding in the caller's units, and where each input is `stored` among the numbers."""
+    """The encoding in the caller's units, and what was decided on the way to it."""
 
     encoding: Encoding
-    stored: Integers
     notices: list[Notice]
 
 
 def learn_columns(data: Labelled, options: Options) -> Columns:
+    """The terms that the options call for, learnt from the rows."""
+    inputs, notices = learn_inputs(data, options)
+    columns = np.flatnonzero(inputs.used)
+    groups = (kind.learn(data, inputs, columns, options) for kind in DEFAULT)
+    return Columns(Encoding(inputs, tuple(filter(None, groups))), notices)
+
+
+def learn_inputs(data: Labelled, options: Options) -> tuple[Inputs, list[Notice]]:
+    """What each column but the label and the weight holds, and whether it is of use."""
     role = _roles(data.names, options)
     inputs = np.flatnonzero(~role["label"])
     is_text = np.zeros(len(data.names), bool)
@@ -64,9 +74,15 @@ def learn_columns(data: Labelled, options: Options) -> Columns:
     mean[numeric], deviation[numeric] = measured.mean[among], measured.deviation[among]
     gaps[numeric] = (measured.gaps[among] > 0) & (measured.weight[among] > 0)
     _refuse_extremes(data, mean, deviation, gaps)
+    words = {}
+    for column, spoken in data.pieces.reduce(_count_words, _merge_counts).items():
+        if numeric[column] and spoken and (texts := sorted(filter(None, spoken.values))):
+            words[column] = tuple(texts)
+            gaps[column] = measured.gaps[stored[column]] > sum(spoken.values[t].rows for t in texts)
     # Differences in the last bit or two are rounding, as between 0.3 and 0.1 + 0.2.
     deviation[deviation <= 2e-16 * np.abs(mean)] = 0
     constant = numeric & (deviation == 0) & ~gaps
+    constant[list(words)] = False
 
     levels, merged = {}, []
     for column in categories:
@@ -87,17 +103,15 @@ def learn_columns(data: Labelled, options: Options) -> Columns:
         names = tuple(names[column] for column in inputs.tolist())
         kinds = tuple(kinds[column] for column in inputs.tolist())
     levels = {int(np.searchsorted(inputs, c)): found for c, found in levels.items() if used[c]}
-    encoding = Encoding(
+    learnt = Inputs(
         names,
         kinds,
         used[inputs],
         (mean * used)[inputs],
         (deviation * used)[inputs],
-        np.zeros(len(inputs)),
-        np.ones(len(inputs)),
         gaps[inputs],
         levels,
-        options.degree,
+        {int(np.searchsorted(inputs, c)): found for c, found in words.items()},
     )
     notices = [
         *_left_out(data.names, np.flatnonzero(constant).tolist(), "the same in every row"),
@@ -110,12 +124,14 @@ def learn_columns(data: Labelled, options: Options) -> Columns:
             f"{some(merged, len(merged))}; `categorical` keeps them apart."
         )
         notices.append(notice("merged_levels", message, merged))
-    return Columns(encoding, stored[inputs], notices)
+    return learnt, notices
 
 
 def _roles(names: tuple[str, ...], options: Options) -> dict[str, Mask]:
     given = {
-        "label": [name for name in (options.target, options.weight) if name is not None],
+        "label": [
+            name for name in (options.target, options.weight, options.group) if name is not None
+        ],
         "exclude": options.exclude,
         "include": options.include,
         "categorical": options.categorical,
@@ -167,6 +183,10 @@ def _count(
         position: counts.count(piece.table.column(position), copies, piece.weights, sketch=sketch)
         for position, sketch in categories.items()
     }
+
+
+def _count_words(piece: Piece) -> dict[int, Counts | None]:
+    return {position: counts.count(words) for position, words in piece.table.words.items()}
 
 
 def _merge(a: Survey, b: Survey) -> Survey:

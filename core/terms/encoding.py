@@ -1,245 +1,196 @@
 """What was learnt from the training columns, replayed on any table to give a design matrix."""
 
-from dataclasses import dataclass
+from collections.abc import Callable
+from dataclasses import dataclass, replace
 from functools import cached_property
-from itertools import accumulate
-from typing import NamedTuple
+from itertools import accumulate, pairwise
+from typing import NamedTuple, Self
 
 import numpy as np
 
-from core.arrays import Csr, Floats, Integers, Mask
-from core.data.levels import BLANK, Levels
-from core.data.table import Categories, Kind, Table, categorise
-from core.errors import DataError, quote
-from core.matrix.design import Codes, Design, Sparse
-from core.terms import polynomial
-from core.terms.binding import Binding, bind
-
-__all__ = ["Encoded", "Encoding", "Levels"]
+from core.arrays import Floats, Integers, Mask
+from core.data.labels import Labelled
+from core.data.table import Kind, Table
+from core.matrix.blocks import Block
+from core.matrix.design import Design
+from core.terms.group import TermGroup
+from core.terms.inputs import Cells, Inputs
+from core.terms.numeric import Linear
 
 
 class Encoded(NamedTuple):
-    """A design; where `numeric` cells were missing, if any were; and the categories as given."""
+    """A design, the cells that it was made from, and the block of each group and each offset."""
 
     design: Design
-    gaps: Mask | None
-    categories: list[Categories]
+    cells: Cells
+    blocks: list[Block]
 
 
 @dataclass(frozen=True, eq=False)
 class Encoding:
-    """One entry an input column, in the order that vectors have.
+    """The design is the intercept and then each group's terms. Weights come in that order too.
 
-    A numeric column enters as (x - centre) / scale, with `mean` for a missing value.
-    `deviation` is its spread in training, or 0 if that is unknown.
-
-    Terms have two orders. People read them column by column, with the products last (`terms`).
-    The design groups them by storage: intercept, numbers, products, "is missing" flags, levels.
+    `offsets` are groups whose weights are fixed at 1, so they have no columns in the design.
+    `sequence` holds the `effects` in the order that the caller wrote them, if a formula did.
     """
 
-    names: tuple[str, ...]
-    kinds: tuple[Kind, ...]
-    used: Mask
-    mean: Floats
-    deviation: Floats
-    centre: Floats
-    scale: Floats
-    flags_missing: Mask
-    levels: dict[int, Levels]
-    degree: int = 1
+    inputs: Inputs
+    groups: tuple[TermGroup, ...]
+    offsets: tuple[TermGroup, ...] = ()
+    sequence: tuple[str, ...] = ()
+
+    @cached_property
+    def names(self) -> tuple[str, ...]:
+        return self.inputs.names
+
+    @cached_property
+    def kinds(self) -> tuple[Kind, ...]:
+        return self.inputs.kinds
+
+    @cached_property
+    def used(self) -> Mask:
+        return self.inputs.used
 
     @cached_property
     def required(self) -> dict[str, Kind]:
-        return {self.names[c]: self.kinds[c] for c in np.flatnonzero(self.used).tolist()}
+        return self.inputs.required
 
     @cached_property
-    def numeric(self) -> Integers:
-        """The positions of the numeric columns in use."""
-        numeric = self.used.copy()
-        for column in self.levels:
-            numeric[column] = False
-        return numeric.nonzero()[0]
+    def spans(self) -> list[slice]:
+        """Each group's columns of the design."""
+        ends = accumulate((group.width for group in self.groups), initial=1)
+        return [slice(*pair) for pair in pairwise(ends)]
 
     @cached_property
-    def categorical(self) -> list[int]:
-        """The positions of the categories in use."""
-        return [column for column in sorted(self.levels) if self.used[column]]
-
-    @cached_property
-    def flagged(self) -> Integers:
-        """Which of the `numeric` columns have an "is missing" term."""
-        return self.flags_missing[self.numeric].nonzero()[0]
-
-    @cached_property
-    def products(self) -> list[polynomial.Monomial]:
-        return polynomial.products(len(self.numeric), self.degree)
-
-    @cached_property
-    def slot_starts(self) -> list[int]:
-        return [0, *accumulate(self.levels[column].slots for column in self.categorical)]
-
-    @cached_property
-    def first_slot(self) -> int:
-        """The design column of the first level."""
-        products = polynomial.count_products(len(self.numeric), self.degree)
-        return 1 + len(self.numeric) + products + len(self.flagged)
-
-    @property
     def width(self) -> int:
-        return self.first_slot + self.slot_starts[-1]
+        return 1 + sum(group.width for group in self.groups)
+
+    @cached_property
+    def dense_width(self) -> int:
+        """The design columns that take a cell in every row, the intercept among them."""
+        return 1 + sum(group.width for group in self.groups if group.storage == "dense")
+
+    @cached_property
+    def stored(self) -> float:
+        """A row's entries in the other columns."""
+        return sum(group.entries for group in self.groups if group.storage != "dense")
+
+    @cached_property
+    def degree(self) -> int:
+        return max((group.degree for group in self.groups if isinstance(group, Linear)), default=1)
 
     @cached_property
     def keeps_sparse(self) -> bool:
-        """Whether sparse rows give a sparse design."""
-        return self.degree == 1 and not len(self.flagged) and not self.categorical
-
-    @cached_property
-    def owners(self) -> Integers:
-        """The input column of each design column: -1 for the intercept, len(names) for products."""
-        products = [len(self.names)] * len(self.products)
-        slots = np.repeat(self.categorical, np.diff(self.slot_starts)) if self.levels else ()
-        runs = ([-1], self.numeric, products, self.numeric[self.flagged], slots)
-        return np.concatenate(runs, dtype=np.intp, casting="unsafe")
-
-    @cached_property
-    def order(self) -> Integers:
-        """The design column of each term."""
-        return self.owners.argsort(kind="stable")
+        """Whether sparse rows give a sparse design, with a column for each input in use."""
+        kinds = [type(group) for group in self.groups]
+        plain = kinds == [Linear] and self.degree == 1 and not self.offsets
+        return plain and self.width == 1 + int(self.used.sum())
 
     @cached_property
     def terms(self) -> list[str]:
-        numeric = [self.names[column] for column in self.numeric.tolist()]
-        terms = ["intercept", *numeric]
-        terms += [polynomial.product_name(monomial, numeric) for monomial in self.products]
-        terms += [f"{numeric[index]} is missing" for index in self.flagged.tolist()]
-        for column in self.categorical:
-            terms += self.levels[column].terms(self.names[column])
-        return [terms[index] for index in self.order.tolist()]
+        return ["intercept", *(name for group in self.groups for name in group.names())]
+
+    @cached_property
+    def owners(self) -> Integers:
+        """The input column that each design column is made from; -1 for none, or several."""
+        return np.concatenate([[-1], *(group.owners for group in self.groups)])
+
+    @property
+    def variances(self) -> Floats:
+        """How much each design column varied in training; NaN where that is not known."""
+        return np.concatenate([[np.nan], *(group.variances for group in self.groups)])
+
+    @cached_property
+    def effects(self) -> dict[str, list[int]]:
+        """The design columns of each input column or interaction, in the card's order."""
+        effects: dict[str, list[int]] = {}
+        for column in self.order[1:].tolist():
+            effects.setdefault(self._labels[column - 1], []).append(column)
+        return effects
+
+    @cached_property
+    def order(self) -> Integers:
+        """The design columns as the card lists them: column by column, and products last."""
+        last = len(self.sequence) + len(self.names)
+        ranks = np.where(self.owners < 0, last, len(self.sequence) + self.owners)
+        if self.sequence:
+            written = {label: rank for rank, label in enumerate(self.sequence)}
+            ranks[1:] = list(map(written.get, self._labels, ranks[1:].tolist()))
+        ranks[0] = -1
+        return ranks.argsort(kind="stable")
+
+    def locate(self, design_column: int) -> tuple[TermGroup, int]:
+        """The group that a design column is in, and its place there."""
+        return next(
+            (group, design_column - span.start)
+            for group, span in zip(self.groups, self.spans, strict=True)
+            if design_column < span.stop
+        )
 
     def sources(self, design_column: int) -> list[int]:
         """The input columns that a design column is made from."""
-        owner = int(self.owners[design_column])
-        if owner < len(self.names):
-            return [owner] if owner >= 0 else []
-        factors = self.products[design_column - 1 - len(self.numeric)]
-        return [int(self.numeric[factor]) for factor in dict.fromkeys(factors)]
+        if (owner := int(self.owners[design_column])) >= 0 or not design_column:
+            return [owner] if design_column else []
+        group, term = self.locate(design_column)
+        return group.sources(term)
+
+    def held(self, penalised: bool) -> Integers:
+        """The design columns whose weights stay at zero."""
+        groups = zip(self.groups, self.spans, strict=True)
+        return np.concatenate([np.empty(0, int), *(g.held(penalised) + s.start for g, s in groups)])
+
+    def rebased(self, data: Labelled, *, standardize: bool, penalised: bool) -> tuple[Self, Floats]:
+        """The encoding in the basis to fit in, and what the penalty multiplies each weight by."""
+        found = [g.rebased(data, standardize=standardize, penalised=penalised) for g in self.groups]
+        units = np.concatenate([[0.0], *(units for _, units in found)])
+        return replace(self, groups=tuple(group for group, _ in found)), units
 
     def to_caller_units(self, weights: Floats) -> Floats:
-        """Rows of design-order weights, as coefficients of the columns that the caller sent."""
-        centre, scale = self.centre[self.numeric], self.scale[self.numeric]
-        return self._substitute(weights, 1 / scale, -centre / scale)
+        """Rows of weights, (… × width), as coefficients of the columns that the caller sent."""
+        return self._convert(weights, lambda group, part: group.to_caller_units(part))
 
     def from_caller_units(self, coefficients: Floats) -> Floats:
-        return self._substitute(coefficients, self.scale[self.numeric], self.centre[self.numeric])
+        """The inverse of `to_caller_units`."""
+        return self._convert(coefficients, lambda group, part: group.from_caller_units(part))
+
+    def keeping(self, design_columns: Integers) -> tuple[Self, Integers]:
+        """The encoding without the inputs that only other columns need, and what it has left."""
+        needed = np.zeros_like(self.used)
+        needed[[source for c in design_columns.tolist() for source in self.sources(c)]] = True
+        groups, left = [], [0]
+        for group, span in zip(self.groups, self.spans, strict=True):
+            if needed[group.columns].any():
+                groups.append(group.keeping(needed))
+                reads = set(groups[-1].columns.tolist())
+                left += [c for c in range(self.width)[span] if reads.issuperset(self.sources(c))]
+        for group in (*groups, *self.offsets):
+            needed[group.columns] = True
+        levels = {column: found for column, found in self.inputs.levels.items() if needed[column]}
+        inputs = replace(self.inputs, used=needed, levels=levels)
+        groups_left, offsets = (
+            tuple(replace(group, inputs=inputs) for group in some)
+            for some in (groups, self.offsets)
+        )
+        return replace(self, inputs=inputs, groups=groups_left, offsets=offsets), np.array(left)
 
     def encode(self, table: Table, *, first_row: int = 0, training: bool = False) -> Encoded:
-        """The table's design. In `training` the cells are known to be sound, and rare levels pool.
-
-        Otherwise each category has two spare slots after all the real ones: for a level that
-        the model does not know, and for a blank where training had none.
-        """
-        binding = self._bind(table)
-        numbers = table.numbers if binding.numbers is None else table.numbers[:, binding.numbers]
-        if table.sparse:
-            if self.keeps_sparse:
-                design = Design(np.empty((table.rows, 0)), Sparse(self._rescale_sparse(numbers)))
-                return Encoded(design, None, [])
-            numbers = numbers.toarray()  # type: ignore[union-attr]
-        gaps = None
-        # A sum of squares is the quickest way to see that every cell is finite.
-        if len(self.flagged) or not (training or np.vdot(numbers, numbers) < np.inf):
-            self._refuse_infinity(numbers, first_row)
-            gaps = np.isnan(numbers)
-            numbers = np.where(gaps, self.mean[self.numeric], numbers)
-        if self._rescaling is not None:
-            centre, factor = self._rescaling
-            numbers = numbers - centre
-            if factor is not None:
-                numbers *= factor
-        extra = polynomial.expand(numbers, self.degree) if self.degree > 1 else []
-        if gaps is not None and len(self.flagged):
-            extra.append(gaps[:, self.flagged].astype(np.float64))
-        if extra:
-            numbers = np.concatenate([numbers, *extra], axis=1)
-        if not binding.categories:
-            return Encoded(Design(numbers), gaps, [])
-        given = [
-            table.categories[index] if index >= 0 else categorise(table.column(~index))
-            for index in binding.categories
-        ]
-        return Encoded(Design(numbers, self._codes(given, training)), gaps, given)
-
-    def _bind(self, table: Table) -> Binding:
-        # A caller sends the same columns again and again, so the last answer is kept.
-        last: Binding | None = self.__dict__.get("_binding")
-        if last is None or last.header != (table.names, table.kinds, table.named):
-            last = self.__dict__["_binding"] = bind(table, self.names, self.kinds, self.used)
-        return last
-
-    def _codes(self, given: list[Categories], training: bool) -> Codes:
-        # All the columns share one look-up table, so that one row costs few array operations.
-        lookup: list[int] = []
-        codes, offsets = [], []
-        for column, (levels, start, unseen, blank) in zip(given, self._slot_plan, strict=True):
-            if len(column.levels) > len(column.codes):
-                column = _only_present(column)
-            if training:
-                unseen = start + len(levels.names)
-            codes.append(column.codes)
-            lookup.append(blank)
-            offsets.append(len(lookup))
-            for level in column.levels:
-                slot = levels.find(level)
-                lookup.append(start + slot if slot >= 0 else blank if slot == BLANK else unseen)
-        places = np.add(np.array(codes).T, offsets, order="C")
-        return Codes(np.array(lookup, np.int32).take(places), self.slot_starts)
+        """The table's design. Outside `training` it takes each group's `scoring_weights`."""
+        cells = self.inputs.read(table, first_row, training, self.keeps_sparse)
+        blocks = [group.encode(cells) for group in self.groups]
+        design = Design(blocks, cells.rows)
+        if self.offsets:
+            fixed = [group.encode(cells) for group in self.offsets]
+            design.offset = np.sum([b.times_by_row(np.ones((1, b.width)))[0] for b in fixed], 0)
+            blocks += fixed
+        return Encoded(design, cells, blocks)
 
     @cached_property
-    def _slot_plan(self) -> list[tuple[Levels, int, int, int]]:
-        plan = []
-        for index, column in enumerate(self.categorical):
-            levels, start = self.levels[column], self.slot_starts[index]
-            spare = self.slot_starts[-1] + 2 * index
-            blank = start + levels.slots - 1 if levels.missing else spare + 1
-            plan.append((levels, start, spare, blank))
-        return plan
+    def _labels(self) -> list[str]:
+        return [label for group in self.groups for label in group.labels()]
 
-    @cached_property
-    def _rescaling(self) -> tuple[Floats, Floats | None] | None:
-        """What to subtract and then multiply by, leaving out what would change nothing."""
-        centre, scale = self.centre[self.numeric], self.scale[self.numeric]
-        factor = 1 / scale if (scale != 1).any() else None
-        return (centre, factor) if factor is not None or centre.any() else None
-
-    def _rescale_sparse(self, matrix: Csr) -> Csr:
-        """Only columns that were all but full in training have a centre, so little fills in."""
-        if self._rescaling is None:
-            return matrix
-        from scipy.sparse import csr_array
-
-        centre, factor = self._rescaling
-        matrix = matrix - csr_array(np.ones((matrix.shape[0], 1))) @ csr_array(centre[None])
-        if factor is not None:
-            matrix.data *= factor[matrix.indices]
-        return matrix
-
-    def _refuse_infinity(self, numbers: Floats, first_row: int) -> None:
-        if (infinite := np.isinf(numbers)).any():
-            row, index = np.argwhere(infinite)[0]
-            raise DataError(
-                "not_finite",
-                f"column {quote(self.names[self.numeric[index]])} is infinite in row "
-                f"{first_row + row + 1}; send a finite number, or null if it is unknown",
-            )
-
-    def _substitute(self, weights: Floats, slope: Floats, offset: Floats) -> Floats:
-        end = self.first_slot - len(self.flagged)
+    def _convert(self, weights: Floats, convert: Callable[[TermGroup, Floats], Floats]) -> Floats:
         result = weights.copy()
-        result[:, :end] = polynomial.substitute(weights[:, :end], slope, offset, self.degree)
+        for group, span in zip(self.groups, self.spans, strict=True):
+            converted = convert(group, np.hstack([result[:, :1], result[:, span]]))
+            result[:, 0], result[:, span] = converted[:, 0], converted[:, 1:]
         return result
-
-
-def _only_present(column: Categories) -> Categories:
-    """A run of rows without the levels that only other rows have."""
-    present, codes = np.unique(column.codes, return_inverse=True)
-    return Categories(codes, [column.levels[c] if c >= 0 else "" for c in present.tolist()])

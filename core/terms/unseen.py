@@ -9,9 +9,8 @@ import numpy as np
 from core.arrays import Mask
 from core.data.table import Label
 from core.errors import DataError, quote, some
-from core.matrix.design import Codes
 from core.notices import Notice, NoticeCode, notice
-from core.terms.encoding import Encoded, Encoding
+from core.terms.inputs import Cells, Inputs
 
 Code = Literal["unseen_level", "missing_value"]
 Flag = tuple[NoticeCode, str, Mask]
@@ -20,20 +19,20 @@ _EXAMPLES = 3
 
 
 @dataclass
-class Surprises:
-    """Gathers them over the runs of one table's rows."""
+class Unseen:
+    """Gathers them over the batches of one table's rows."""
 
-    encoding: Encoding
+    inputs: Inputs
     rows: int
     masks: dict[tuple[Code, str], Mask] = field(default_factory=dict)
     examples: dict[str, list[Label]] = field(default_factory=dict)
 
-    def add(self, encoded: Encoded, first_row: int) -> None:
-        for code, column, mask in self._find(encoded):
-            key = (code, self.encoding.names[column])
+    def add(self, cells: Cells) -> None:
+        for code, column, mask in self._find(cells):
+            key = (code, self.inputs.names[column])
             if key not in self.masks:
                 self.masks[key] = np.zeros(self.rows, bool)
-            self.masks[key][first_row : first_row + len(mask)] = mask
+            self.masks[key][cells.first_row : cells.first_row + len(mask)] = mask
 
     def flags(self) -> list[Flag]:
         return [(code, name, mask) for (code, name), mask in self.masks.items()]
@@ -68,36 +67,32 @@ class Surprises:
         return notices
 
     def _stand_in(self, code: Code, names: Collection[str]) -> str:
-        levels = self.encoding.levels.items()
-        pooled = {found.pooled for column, found in levels if self.encoding.names[column] in names}
+        levels = self.inputs.levels.items()
+        pooled = {found.pooled for column, found in levels if self.inputs.names[column] in names}
         if code == "missing_value" or True not in pooled:
             return "its column's average effect"
         rare = "its column's rare levels, which were pooled in training"
         return rare if len(pooled) == 1 else f"{rare}, or failing those as its average effect"
 
-    def _find(self, encoded: Encoded) -> Iterator[tuple[Code, int, Mask]]:
-        encoding = self.encoding
-        if encoded.gaps is not None:
-            unexpected = encoded.gaps.any(axis=0) & ~encoding.flags_missing[encoding.numeric]
-            for index in np.flatnonzero(unexpected):
-                yield "missing_value", encoding.numeric[index], encoded.gaps[:, index]
-        codes = encoded.design.rest
-        if not isinstance(codes, Codes):
-            return
-        for index in np.flatnonzero((codes.slots >= codes.width).any(axis=0)):
-            column, spare = encoding.categorical[index], codes.width + 2 * index
-            if (unseen := codes.slots[:, index] == spare).any():
-                given = encoded.categories[index]
+    def _find(self, cells: Cells) -> Iterator[tuple[Code, int, Mask]]:
+        inputs = self.inputs
+        if (blanks := cells.blanks()) is not None:
+            for index in np.flatnonzero(blanks.any(axis=0) & ~inputs.blanks[inputs.numeric]):
+                yield "missing_value", inputs.numeric[index], blanks[:, index]
+        real = inputs.slot_starts[-1]
+        for index in np.flatnonzero((cells.slots >= real).any(axis=0)):
+            column, spare = inputs.categorical[index], real + 2 * index
+            if (unseen := cells.slots[:, index] == spare).any():
+                given = cells.categories[index]
                 first = list(dict.fromkeys(given.codes[unseen][:100].tolist()))[:_EXAMPLES]
-                self.examples.setdefault(encoding.names[column], [given.levels[c] for c in first])
+                self.examples.setdefault(inputs.names[column], [given.levels[c] for c in first])
                 yield "unseen_level", column, unseen
-            if (blank := codes.slots[:, index] == spare + 1).any():
+            if (blank := cells.slots[:, index] == spare + 1).any():
                 yield "missing_value", column, blank
 
 
-def may_surprise(encoded: Encoded) -> bool:
+def may_be_unseen(cells: Cells) -> bool:
     """A quick test that spares ordinary rows the search."""
-    codes = encoded.design.rest
-    if isinstance(codes, Codes) and codes.slots.max(initial=0) >= codes.width:
+    if cells.categories and cells.slots.max(initial=0) >= cells.inputs.slot_starts[-1]:
         return True
-    return encoded.gaps is not None
+    return cells.gaps is not None

@@ -5,26 +5,28 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from core.data.levels import Levels
 from core.data.parts import LocalParts
 from core.data.table import Numbers, Table
 from core.model import Model
 from core.stats.boundary import CELLS, survey
-from core.terms.encoding import Encoding, Levels
+from core.terms.encoding import Encoding
+from core.terms.inputs import Inputs
+from core.terms.registry import plain_groups
 
 
 def model_of(*kinds, classes=2, unused=()):
     width = len(kinds)
-    encoding = Encoding(
+    inputs = Inputs(
         names=tuple("abc"[:width]),
         kinds=kinds,
         used=~np.isin(np.arange(width), unused),
         mean=np.zeros(width),
         deviation=np.ones(width),
-        centre=np.zeros(width),
-        scale=np.ones(width),
-        flags_missing=np.zeros(width, bool),
+        blanks=np.zeros(width, bool),
         levels={c: Levels(("u",), (1.0,)) for c in range(width) if kinds[c] == "category"},
     )
+    encoding = Encoding(inputs, plain_groups(inputs))
     weights = np.zeros((1 if classes == 2 else classes, encoding.width))
     return Model(tuple(range(classes)), "ovr", 0.5, encoding, weights)
 

@@ -8,7 +8,8 @@ from scipy.sparse import random_array
 from core.data.labels import label
 from core.data.parts import LocalParts
 from core.data.table import Examples
-from core.matrix.design import Codes, Design, Sparse
+from core.matrix.blocks import Codes, Dense, Sparse
+from core.matrix.design import Design
 from core.objective.firth import FirthObjective
 from core.objective.loss import Logistic, Softmax, loss_for
 from core.objective.problem import pose
@@ -33,25 +34,33 @@ def test_class_probabilities_are_normalised_in_log_space(loss, scores):
 
 
 @pytest.mark.parametrize("order", "CF")
-@pytest.mark.parametrize("kind", ["dense", "codes", "sparse"])
-def test_each_design_multiplies_as_its_dense_matrix(kind, order):
+@pytest.mark.parametrize("kinds", ["", "d", "dc", "s", "ddcv", "vsdcs"])
+def test_any_mix_of_blocks_multiplies_as_its_dense_matrix(kinds, order):
     rng = np.random.default_rng(0)
     dense = np.asarray(rng.normal(size=(40, 3)), order=order)
     slots = (rng.integers(0, [2, 4, 3], (40, 3)) + np.array([0, 2, 6])).astype(np.int32)
+    knots, values = rng.integers(0, 4, (40, 1)) + np.arange(2), rng.random((40, 2))
     sparse = random_array((40, 9), density=0.3, rng=rng, format="csr")
-    rest, plain = {
-        "dense": (None, np.empty((40, 0))),
-        "codes": (Codes(slots, [0, 2, 6, 9]), np.eye(9)[slots].sum(axis=1)),
-        "sparse": (Sparse(sparse), sparse.toarray()),
-    }[kind]
-    design, x = Design(dense, rest), np.column_stack([np.ones(40), dense, plain])
+    both = {
+        "d": (Dense(dense), dense),
+        "c": (Codes(slots, [slice(0, 2), slice(2, 6), slice(6, 9)], 9), np.eye(9)[slots].sum(1)),
+        "v": (
+            Codes(knots, [slice(0, 4), slice(1, 5)], 5, values),
+            (np.eye(5)[knots] * values[..., None]).sum(1),
+        ),
+        "s": (Sparse(sparse), sparse.toarray()),
+    }
+    offset = rng.normal(size=40)
+    design = Design([both[kind][0] for kind in kinds], 40, offset)
+    x = np.column_stack([np.ones(40), *(both[kind][1] for kind in kinds)])
     vectors, weights = rng.normal(size=(2, x.shape[1])), rng.random((2, 40))
     grams = np.zeros((2, x.shape[1], x.shape[1]))
     design.add_grams(weights, grams)
     chosen = np.arange(0, x.shape[1], 2)
 
     assert_allclose(design.times(vectors), vectors @ x.T)
-    assert_allclose(design.times_by_row(vectors), vectors @ x.T)
+    assert_allclose(design.scores_by_row(vectors), vectors @ x.T + offset)
+    assert_allclose(design.take(slice(5, 9)).scores(vectors), (vectors @ x.T + offset)[:, 5:9])
     assert_allclose(design.transposed_times(weights), weights @ x)
     assert_allclose(design.squares(weights), weights @ x**2)
     assert_allclose(grams, np.einsum("kn,ni,nj->kij", weights, x, x))

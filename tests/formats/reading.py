@@ -12,10 +12,13 @@ from app.errors import ApiError
 from app.formats.payload import Payload
 from app.formats.scoring import read_scoring
 from app.formats.training import read_training
+from core.data.levels import Levels
 from core.data.table import Categories
 from core.errors import DataError
 from core.options import Limits
-from core.terms.encoding import Encoding, Levels
+from core.terms.encoding import Encoding
+from core.terms.inputs import Inputs
+from core.terms.registry import plain_groups
 
 MEDIA = {
     "json": "application/json",
@@ -59,17 +62,16 @@ def scored(body, kinds, format=None, **options):
 def encoding(kinds):
     """A model's columns; a kind of None marks one that was left out."""
     size = len(kinds)
-    return Encoding(
+    inputs = Inputs(
         tuple(kinds),
         tuple(kind or "number" for kind in kinds.values()),
         np.array([kind is not None for kind in kinds.values()]),
         np.zeros(size),
         np.ones(size),
-        np.zeros(size),
-        np.ones(size),
         np.zeros(size, bool),
         {at: Levels(("a",), (1.0,)) for at, k in enumerate(kinds.values()) if k == "category"},
     )
+    return Encoding(inputs, plain_groups(inputs))
 
 
 def columns(table):

@@ -1,0 +1,203 @@
+"""Runs of the design's columns, each stored in the way that suits it.
+
+Vectors come in stacks, one a classifier: coefficients are (K × width), and row values (K × rows).
+"""
+
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from functools import cached_property, lru_cache
+from itertools import combinations
+from typing import Any
+
+import numpy as np
+
+from core.arrays import Csr, Floats, Integers
+from core.data.views import compressed_rows, same_pattern, sparse_rows, transposed
+
+
+class Block(ABC):
+    """A (rows × width) matrix X, known by its products. `matrix` is X as compressed rows."""
+
+    width: int
+    matrix: Csr
+
+    @abstractmethod
+    def times(self, vectors: Floats) -> Floats:
+        """X·v, as a new (K × rows) array."""
+
+    def times_by_row(self, vectors: Floats) -> Floats:
+        """X·v a row at a time, so that not even rounding depends on a row's neighbours."""
+        return self.times(vectors)
+
+    @abstractmethod
+    def transposed_times(self, values: Floats) -> Floats:
+        """Xᵀ·v, as (K × width)."""
+
+    @abstractmethod
+    def squares(self, weights: Floats) -> Floats:
+        """The diagonal of XᵀWX for each of K rows of weights, as (K × width)."""
+
+    @abstractmethod
+    def take(self, rows: slice) -> "Block":
+        """Some of the rows, without a copy."""
+
+    def select(self, columns: Integers) -> "Block":
+        """Some of the columns."""
+        return Sparse(self.matrix[:, columns])
+
+    def add_gram(self, weights: Floats, out: Floats) -> None:
+        """Add XᵀWX to `out`, (width × width), for one weight a row."""
+        out += self.cross(self, weights)
+
+    def cross(self, other: "Block", weights: Floats) -> Floats:
+        """XᵀW times another block of the same rows, as (width × other.width)."""
+        data = other.matrix.data * np.repeat(weights, np.diff(other.matrix.indptr))
+        return (transposed(self.matrix).tocsr() @ same_pattern(other.matrix, data)).toarray()  # type: ignore[no-any-return]
+
+    def joined(self, following: "Block") -> "Block | None":
+        """This block and the next as one, if that makes their products quicker."""
+        return None
+
+
+class Dense(Block):
+    """Columns stored as they are, in either memory order."""
+
+    def __init__(self, values: Floats) -> None:
+        self.values = values
+        self.width = values.shape[1]
+
+    @cached_property
+    def matrix(self) -> Csr:
+        from scipy.sparse import csr_array
+
+        return csr_array(self.values)
+
+    def times(self, vectors: Floats) -> Floats:
+        if len(vectors) == 1 or not self.values.flags.c_contiguous:
+            return product(vectors, self.values.T)
+        # BLAS has a quicker kernel for small products when neither side is transposed.
+        return np.dot(self.values, vectors.T.copy()).T.copy()  # type: ignore[no-any-return]
+
+    def times_by_row(self, vectors: Floats) -> Floats:
+        return np.vecdot(vectors[:, None], np.ascontiguousarray(self.values))  # type: ignore[no-any-return]
+
+    def transposed_times(self, values: Floats) -> Floats:
+        return product(values, self.values)
+
+    def squares(self, weights: Floats) -> Floats:
+        return np.dot(weights, np.square(self.values))  # type: ignore[no-any-return]
+
+    def take(self, rows: slice) -> "Dense":
+        return Dense(self.values[rows])
+
+    def select(self, columns: Integers) -> "Dense":
+        return Dense(self.values[:, columns])
+
+    def cross(self, other: Block, weights: Floats) -> Floats:
+        return other.transposed_times(self.values.T * weights)
+
+    def joined(self, following: Block) -> Block | None:
+        if not isinstance(following, Dense):
+            return None
+        return Dense(np.concatenate([self.values, following.values], axis=1))
+
+
+class Sparse(Block):
+    """Columns stored as compressed rows."""
+
+    def __init__(self, matrix: Csr) -> None:
+        self.matrix = matrix
+        self.width = matrix.shape[1]
+
+    def times(self, vectors: Floats) -> Floats:
+        return (self.matrix @ vectors.T).T  # type: ignore[no-any-return]
+
+    def transposed_times(self, values: Floats) -> Floats:
+        return (self._transposed @ values.T).T  # type: ignore[no-any-return]
+
+    def squares(self, weights: Floats) -> Floats:
+        squared = same_pattern(self._transposed, np.square(self.matrix.data))
+        return (squared @ weights.T).T  # type: ignore[no-any-return]
+
+    def take(self, rows: slice) -> "Sparse":
+        return Sparse(sparse_rows(self.matrix, rows))
+
+    @cached_property
+    def _transposed(self) -> Any:
+        return transposed(self.matrix)
+
+
+class Codes(Sparse):
+    """The same few entries in every row, such as one for each category. Scoring needs no SciPy.
+
+    Entry e of a row stands in column `slots[row, e]`, which lies in `spans[e]`, and is worth
+    `values[row, e]`, or 1 if there are no values. No row has two entries in one column.
+    """
+
+    def __init__(
+        self, slots: Integers, spans: Sequence[slice], width: int, values: Floats | None = None
+    ) -> None:
+        self.slots = slots
+        self.spans = spans
+        self.width = width
+        self.values = values
+
+    @cached_property
+    def matrix(self) -> Csr:
+        """The slots themselves, read as the column indices of compressed rows."""
+        size, entries = self.slots.size, self.slots.shape[1]
+        starts = np.arange(0, size + 1, entries, dtype=self.slots.dtype)
+        data = _ones(size.bit_length())[:size] if self.values is None else self.values.ravel()
+        return compressed_rows(data, self.slots.ravel(), starts, self.width)
+
+    def times_by_row(self, vectors: Floats) -> Floats:
+        picked = vectors.take(self.slots, axis=1)
+        if self.values is not None:
+            picked *= self.values
+        return picked.sum(axis=2)  # type: ignore[no-any-return]
+
+    def squares(self, weights: Floats) -> Floats:
+        return self.transposed_times(weights) if self.values is None else super().squares(weights)
+
+    def take(self, rows: slice) -> "Codes":
+        values = None if self.values is None else self.values[rows]
+        return Codes(self.slots[rows], self.spans, self.width, values)
+
+    def add_gram(self, weights: Floats, out: Floats) -> None:
+        starts = np.array([span.start for span in self.spans])
+        codes = np.subtract(self.slots.T, starts[:, None], order="C")
+        values = None if self.values is None else np.ascontiguousarray(self.values.T)
+        diagonal = np.arange(self.width)
+        out[diagonal, diagonal] += self.squares(weights[None])[0]
+        for (first, down), (second, across) in combinations(enumerate(self.spans), 2):
+            cell = out[down, across]
+            pairs = codes[first] * cell.shape[1]
+            pairs += codes[second]
+            amounts = weights if values is None else weights * values[first] * values[second]
+            table = np.bincount(pairs, amounts, cell.size).reshape(cell.shape)
+            cell += table
+            out[across, down] += table.T
+
+    def joined(self, following: Block) -> Block | None:
+        if not isinstance(following, Codes):
+            return None
+        shift, values = self.width, None
+        spans = [*self.spans, *(slice(s.start + shift, s.stop + shift) for s in following.spans)]
+        if self.values is not None or following.values is not None:
+            both = (self, following)
+            values = np.hstack(
+                [np.ones(b.slots.shape) if b.values is None else b.values for b in both]
+            )
+        slots = np.concatenate([self.slots, following.slots + shift], axis=1)
+        return Codes(slots, spans, shift + following.width, values)
+
+
+def product(vectors: Floats, matrix: Floats) -> Floats:
+    """`@` holds the GIL when its result is small, and `dot` copies a matrix that has gaps."""
+    return np.dot(vectors, matrix) if matrix.flags.forc else vectors @ matrix
+
+
+@lru_cache(maxsize=2)
+def _ones(bits: int) -> Floats:
+    """Shared by all the blocks of about one size, which would otherwise be two thirds ones."""
+    return np.ones(1 << bits)
