@@ -37,6 +37,16 @@ NOTICES: dict[NoticeCode, tuple[str, str]] = {
         "The classes were weighted equally",
         "Use the probabilities to rank rows, not as chances: they overstate the rarer classes.",
     ),
+    "similar_labels": (
+        "Some classes may be the same",
+        "If they are, the probability of that outcome is split between them.",
+    ),
+    "positive_class": (
+        "The probabilities are of the commoner outcome",
+        "Check that it is the one you mean to predict.",
+    ),
+    "short_rows": ("Some rows ended early", "Their last cells were taken as missing."),
+    "chosen_sheet": ("The workbook has several sheets", "Only one of them was read."),
     "dropped_column": ("Some columns were left out", "They have no effect on predictions."),
     "dropped_rows": ("Some rows were left out", "The figures on this page do not count them."),
     "merged_levels": (

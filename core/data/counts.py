@@ -7,8 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from core.arrays import Floats
-from core.data.labels import commonest_spellings
-from core.data.levels import Levels, spelling_key
+from core.data.levels import Levels, commonest_spellings, in_order
 from core.data.table import Categories, Numbers, categorise, level_text
 
 # A piece whose values never repeat reports only the first so many in sorted order. Those are
@@ -86,19 +85,9 @@ def to_levels(counts: Counts, *, exact: bool) -> tuple[Levels, bool]:
     blank = weights.pop("", None)
     merged = sum(map(bool, spelling.values())) > len(weights)
     least = _POOL_BELOW_ROWS if len(weights) > _POOL_ABOVE_LEVELS else 0
-    names = _in_order([name for name in weights if rows[name] >= least])
+    names = in_order([name for name in weights if rows[name] >= least])
     pooled = len(names) < len(weights)
     slots = [weights.pop(name) for name in names]
     slots += [sum(weights.values())] * pooled + ([] if blank is None else [blank])
     shares = tuple(weight / total for weight in slots)
     return Levels(tuple(names), shares, pooled, blank is not None, exact), merged
-
-
-def _in_order(names: list[str]) -> list[str]:
-    """By value if all are numbers, so that 2 comes before 10; else alphabetically."""
-    names = sorted(names, key=lambda name: (spelling_key(name), name))
-    try:
-        values = np.array(names, dtype=object).astype(float)
-    except ValueError:
-        return names
-    return [names[index] for index in np.argsort(values, kind="stable")]

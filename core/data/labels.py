@@ -1,4 +1,4 @@
-"""Finding the classes, and giving every row its class and weight."""
+"""Giving every row its class and weight."""
 
 from collections import Counter
 from dataclasses import dataclass, replace
@@ -8,7 +8,8 @@ from typing import NamedTuple
 import numpy as np
 
 from core.arrays import Floats, Integers
-from core.data.levels import spelling_key, value_key
+from core.data.classes import check_classes, doubt_classes, merge_spellings, order_classes
+from core.data.levels import spelling_key
 from core.data.parts import Parts
 from core.data.table import (
     Categories,
@@ -18,7 +19,6 @@ from core.data.table import (
     Numbers,
     Table,
     categorise,
-    level_text,
 )
 from core.errors import DataError, quote, some
 from core.notices import Notice, notice
@@ -42,6 +42,7 @@ class Labelled:
     """Rows ready to learn from. `counts` is (pieces × classes) in rows; `weights` is by class.
 
     `support` is each class's weight before any `class_weight`: how much evidence it has.
+    Whole weights count repeated rows; if any is `fractional`, only their ratios mean anything.
     """
 
     pieces: Parts[Piece]
@@ -53,11 +54,17 @@ class Labelled:
     weights: Floats
     support: Floats
     lightest: float
+    fractional: bool
     notices: list[Notice]
 
     @property
     def rows(self) -> int:
         return int(self.counts.sum())
+
+    @property
+    def row_weight(self) -> float:
+        """The weight that counts as one row's evidence."""
+        return float(self.support.sum()) / self.rows if self.fractional else 1.0
 
     @property
     def unbalance(self) -> Floats:
@@ -73,6 +80,7 @@ class _Census(NamedTuple):
     counts: list[int]
     weights: list[float]
     lightest: float
+    fractional: bool
 
 
 def label(parts: Parts[Examples], options: Options, max_classes: int) -> Labelled:
@@ -82,9 +90,9 @@ def label(parts: Parts[Examples], options: Options, max_classes: int) -> Labelle
     for census in censuses:
         rows.update(dict(zip(census.levels, census.counts, strict=True)))
     rows = +rows
-    spelling, notices = _spellings(rows, options.target, merge=not censuses[0].listed)
-    classes = _order(set(spelling.values()), options.positive, censuses[0].listed)
-    _check(classes, rows.total(), max_classes)
+    spelling, notices = merge_spellings(rows, options.target, merge=not censuses[0].listed)
+    classes = order_classes(set(spelling.values()), options.positive)
+    check_classes(classes, rows.total(), max_classes)
 
     place = {name: index for index, name in enumerate(classes)}
     lookups = [[place.get(spelling.get(v, v), -1) for v in c.levels] for c in censuses]
@@ -96,6 +104,8 @@ def label(parts: Parts[Examples], options: Options, max_classes: int) -> Labelle
             support[index] += weight
     if not 1e-100 < support.sum() < 1e100 or support.min() < 1e-15 * support.sum():
         raise DataError("bad_weight", "the weights are too extreme to add up; rescale them")
+    sizes = dict(zip(classes, counts.sum(axis=0).tolist(), strict=True))
+    notices += doubt_classes(sizes, options.target, options.positive)
     balance = support.mean() / support if options.class_weight else None
     if balance is not None:
         rarest = int(support.argmin())
@@ -118,6 +128,7 @@ def label(parts: Parts[Examples], options: Options, max_classes: int) -> Labelle
         support if balance is None else support * balance,
         support,
         lightest if balance is None else lightest * balance.min(),
+        any(census.fractional for census in censuses),
         notices,
     )
 
@@ -179,16 +190,6 @@ def to_piece(balance: Floats | None, resolved: Resolved, lookup: list[int]) -> P
     return piece._replace(weights=weights if piece.weights is None else weights * piece.weights)
 
 
-def find_class(value: Label, classes: tuple[Label, ...]) -> int | None:
-    """Which class a value names, even if a query string or a file has lost its type or case."""
-    texts = [level_text(name) for name in classes]
-    for key in (str, lambda text: value_key(spelling_key(text))):
-        keys = [key(text) for text in texts]
-        if keys.count(wanted := key(level_text(value))) == 1:
-            return keys.index(wanted)
-    return classes.index(value) if value in classes else None
-
-
 def _column(table: Table, option: str, name: str | None) -> Numbers | Categories:
     if name not in table.names:
         raise unknown_column(option, str(name), table.names)
@@ -209,84 +210,14 @@ def unknown_column(option: str, name: str, names: tuple[str, ...]) -> DataError:
 def _count(max_classes: int, resolved: Resolved) -> list[_Census]:
     table, (codes, levels), weights, listed = resolved
     if len(levels) > 20 * max_classes:
-        _check(tuple(levels), len(codes), max_classes)
+        check_classes(tuple(levels), len(codes), max_classes)
     shifted = codes + np.intp(1)
     counts = np.bincount(
         shifted if weights is None else shifted[weights > 0], None, len(levels) + 1
     )
     totals = counts if weights is None else np.bincount(shifted, weights, len(levels) + 1)
     lightest = 1.0 if weights is None else float(weights.min(where=weights > 0, initial=np.inf))
+    fractional = weights is not None and bool((weights % 1)[codes >= 0].any())
     header = (table.names, table.kinds, table.sparse)
     tallies = (counts[1:].tolist(), totals[1:].tolist())
-    return [_Census(header, listed, table.rows, list(levels), *tallies, lightest)]
-
-
-def _spellings(
-    rows: Counter[Label], target: str | None, *, merge: bool
-) -> tuple[dict[Label, Label], list[Notice]]:
-    """Each label as given, and the class that it means."""
-    if not merge or not any(isinstance(value, str) for value in rows):
-        return {value: value for value in rows}, []
-    names = commonest_spellings({str(value): count for value, count in rows.items()})
-    spelling: dict[Label, Label] = {text: name for text, name in names.items() if name}
-    if len(set(spelling.values())) == len(spelling):
-        return spelling, []
-    message = f"Labels in {quote(target)} that differ only in case or outer spaces were merged."
-    return spelling, [notice("merged_levels", message, [str(target)])]
-
-
-def commonest_spellings(rows: dict[str, int]) -> dict[str, str]:
-    """For each text, the commonest among those that differ from it in case or outer spaces."""
-    trimmed: Counter[str] = Counter()
-    for text, count in rows.items():
-        trimmed[text.strip()] += count
-    best: dict[str, str] = {}
-    for text, count in trimmed.items():
-        rival = best.setdefault(key := spelling_key(text), text)
-        if (-count, text) < (-trimmed[rival], rival):
-            best[key] = text
-    return {text: best[spelling_key(text)] for text in rows}
-
-
-def _order(found: set[Label], positive: Label | None, listed: bool) -> tuple[Label, ...]:
-    def key(value: Label) -> tuple[float, str]:
-        if not isinstance(value, str):
-            return value, ""
-        return np.inf, value if listed else value.casefold()
-
-    classes = tuple(sorted(found, key=key))
-    if positive is None or len(classes) < 2:
-        return classes
-    index = find_class(positive, classes)
-    if index is None or len(classes) > 2:
-        raise DataError(
-            "bad_option",
-            f"positive is {quote(positive)}, but it must be one of exactly two classes; "
-            f"the labels are {some(classes, len(classes))}",
-        )
-    return classes[1 - index], classes[index]
-
-
-def _check(classes: tuple[Label, ...], rows: int, max_classes: int) -> None:
-    count = len(classes)
-    if count == 0:
-        raise DataError("no_rows", "there are no labelled rows to learn from")
-    if count == 1:
-        raise DataError(
-            "one_class",
-            f"every label is {quote(classes[0])}: one class only, and a model needs at least two",
-        )
-    fractional = any(isinstance(value, float) and not value.is_integer() for value in classes)
-    crowded = count > rows / 2
-    if (fractional and count > 2 and (count > 10 or crowded)) or (count > 10 and crowded):
-        raise DataError(
-            "continuous_label",
-            f"the label has {count:,} distinct values in {rows:,} rows, so it looks continuous or "
-            "like an ID; logistic regression needs classes, so choose another target or bin it",
-        )
-    if count > max_classes:
-        raise DataError(
-            "too_many_classes",
-            f"the label has {count:,} distinct values, over the limit of {max_classes:,} classes "
-            "(LOGITD_MAX_CLASSES); if it is continuous, bin it",
-        )
+    return [_Census(header, listed, table.rows, list(levels), *tallies, lightest, fractional)]

@@ -2,6 +2,9 @@
 
 import re
 import unicodedata
+from collections import Counter
+from collections.abc import Iterable
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -69,3 +72,24 @@ def value_key(text: str) -> str:
     if _PLAIN_NUMBER.fullmatch(text):
         return text.rstrip("0").removesuffix(".")
     return text.lower() if text in ("True", "TRUE", "False", "FALSE") else text
+
+
+def commonest_spellings(rows: dict[str, int]) -> dict[str, str]:
+    """For each text, the commonest among those that differ from it in case or outer spaces."""
+    trimmed: Counter[str] = Counter()
+    for text, count in rows.items():
+        trimmed[text.strip()] += count
+    best: dict[str, str] = {}
+    for text, count in trimmed.items():
+        rival = best.setdefault(key := spelling_key(text), text)
+        if (-count, text) < (-trimmed[rival], rival):
+            best[key] = text
+    return {text: best[spelling_key(text)] for text in rows}
+
+
+def in_order(names: Iterable[str]) -> list[str]:
+    """By value if all are numbers, so that 2 comes before 10; else alphabetically, in any case."""
+    names = sorted(names, key=lambda name: (spelling_key(name), name))
+    with suppress(ValueError):
+        names = sorted(names, key=float)
+    return names

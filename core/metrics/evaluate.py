@@ -2,7 +2,8 @@
 
 from dataclasses import replace
 
-from core.data.labels import Piece, find_class, resolve, to_piece
+from core.data.classes import find_class
+from core.data.labels import Piece, resolve, to_piece
 from core.data.table import Examples, Label
 from core.errors import DataError, quote, some
 from core.metrics.tally import Scored
