@@ -20,6 +20,7 @@ from app.cli.failure import Exit, Failure
 from app.cli.terminal import harmless_lines, say
 from app.formats.media import MEDIA_TYPES, format_for_filename
 from app.formats.payload import Format
+from core.errors import DataError
 
 Write: TypeAlias = Callable[[bytes], object]
 
@@ -40,7 +41,10 @@ def reading(name: str, format: Format | None, bars: Progress) -> Iterator[Upload
     with ExitStack() as stack:
         with _blaming("read", name):
             file = sys.stdin.buffer if name == "-" else stack.enter_context(Path(name).open("rb"))
-        headers = {"content-type": _CONTENT_TYPES[format or format_for_filename(name)]}
+        try:
+            headers = {"content-type": _CONTENT_TYPES[format or format_for_filename(name)]}
+        except DataError as error:
+            raise Failure(Exit.USAGE, error.message, error.code) from None
         if name.lower().endswith(".gz"):
             headers["content-encoding"] = "gzip"
         facts = os.fstat(file.fileno())

@@ -2,36 +2,26 @@
 
 import csv
 import re
-from collections import Counter
-from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
-from typing import IO, TYPE_CHECKING, NamedTuple
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from typing import IO, TYPE_CHECKING
 
-from app.formats.dates import moment
-from app.formats.numerals import marks_shown, numeral
-from app.formats.sheets import no_rows, unnamed
-from app.formats.spelling import Spelling, boolean, is_missing_number
+from app.formats.header import Row, best_header, by_folded, find_header, usual_width
+from app.formats.sheet import no_rows
 from app.formats.text import lines
-from app.schemas.conventions import NO_HABITS, Habits
 from app.schemas.rows import TextOptions
 from core.errors import DataError
 
 if TYPE_CHECKING:
     from _csv import Reader
 
-csv.field_size_limit(2**31 - 1)
-
 # Commas come last: they also turn up inside the cells of files that use the others.
 _DELIMITERS = "\t;|,"
 _HEAD_LINES = 100
 _HEAD_CELLS = 5_000
 _LONGEST_LINE = 1 << 26
-_is_unnamed = re.compile(r"x[0-9]+").fullmatch
 
-
-class NumberStyle(NamedTuple):
-    marks: frozenset[str]
-    bare: bool  # no currency, grouping, decimal commas or words for "missing"
+csv.field_size_limit(_LONGEST_LINE)
 
 
 @dataclass(frozen=True)
@@ -40,24 +30,13 @@ class Dialect:
 
     delimiter: str
     quote: str
+    padded: bool  # whether spaces come before opening quotes, or make up the delimiter
+    regular: bool  # whether Polars can take it as it stands
     skip_lines: int  # any title, and the header
+    width: int  # the cells in a row; those past the last of the `names` are no column
     names: Sequence[str]
     named: bool
-    spelling: Spelling
-    numeric: Mapping[int, NumberStyle]  # the columns that start with nothing but numbers
-    regular: bool  # whether Polars can take it as it stands
-    padded: bool  # whether spaces come before opening quotes, or make up the delimiter
-
-    def spelling_in(self, positions: Iterable[int]) -> Spelling:
-        """The spelling that these columns show. Columns that are not read have no say."""
-        shown = (self.numeric[at].marks for at in positions if at in self.numeric)
-        return replace(self.spelling, marks=frozenset().union(*shown))
-
-
-class _Row(NamedTuple):
-    cells: list[str]
-    start: int
-    end: int
+    head: Sequence[Sequence[str]]  # the first cells under each name
 
 
 def records(text: Iterable[str], delimiter: str, quote: str, padded: bool = True) -> "Reader":
@@ -68,37 +47,25 @@ def records(text: Iterable[str], delimiter: str, quote: str, padded: bool = True
 
 
 def detect(
-    source: IO[bytes], options: TextOptions, expected: Sequence[str], habits: Habits = NO_HABITS
+    source: IO[bytes], options: TextOptions, expected: Sequence[str], usual: str | None = None
 ) -> Dialect:
-    """The dialect of UTF-8 `source`. Columns that the request names point out the header."""
+    """The dialect of UTF-8 `source`, whose delimiter may also be the `usual` one.
+
+    The `expected` columns, which the request names, point out the header.
+    """
     head, whole = _head(source)
-    wanted = {_fold(name): name for name in expected if not numeral(name.strip())}
-    wanted.pop("", None)
-    delimiter = options.delimiter or _delimiter(head, wanted, habits.delimiter)
+    delimiter = options.delimiter or _delimiter(head, by_folded(expected), usual)
     quote = _quote(head, delimiter)
     rows = list(_rows(head, delimiter, quote))
     rows = rows if whole or len(rows) == 1 else rows[:-1]  # the last may have been cut short
     if not rows:
         raise no_rows()
-    first, named = _start(rows, options.header, wanted, expected)
-    top = rows[first]
-    if named and _has_row_names(head, rows[first:]):
-        top = top._replace(cells=["", *top.cells])
-    width = len(top.cells)
-    body = [row.cells for row in rows[first + named :]]
-    columns = [[cells[at] for cells in body if at < len(cells)] for at in range(width)]
-    numeric = {at: style for at, column in enumerate(columns) if (style := _number_style(column))}
-    spelling = replace(
-        Spelling.of("text", options, habits), delimiter=delimiter, one_column=width == 1
-    )
+    header = find_header(rows, head, options.header, expected)
     text = "".join(head)
     spaced_quote = re.search(rf"(?:^|{re.escape(delimiter)}) +{quote}", text, re.MULTILINE)
     padded = delimiter == " " or bool(spaced_quote)
-    like_zlib = text.startswith(("x^", "x\x01"))  # Polars would try to unpack it
-    regular = not (padded or like_zlib or re.search(r"\r(?!\n)", text))
-    names = _names(top.cells, columns, wanted) if named else unnamed(width)
-    skip = top.end if named else top.start
-    return Dialect(delimiter, quote, skip, names, named, spelling, numeric, regular, padded)
+    regular = not (padded or re.search(r"\r(?!\n)", text))
+    return Dialect(delimiter, quote, padded, regular, *header)
 
 
 def _head(source: IO[bytes]) -> tuple[list[str], bool]:
@@ -116,11 +83,11 @@ def _head(source: IO[bytes]) -> tuple[list[str], bool]:
     return head, False
 
 
-def _rows(head: list[str], delimiter: str, quote: str) -> Iterator[_Row]:
+def _rows(head: list[str], delimiter: str, quote: str) -> Iterator[Row]:
     reader, start = records(head, delimiter, quote), 0
     for cells in reader:
         if any(map(str.strip, cells)):
-            yield _Row([cell.strip() for cell in cells], start, reader.line_num)
+            yield Row([cell.strip() for cell in cells], start, reader.line_num)
         start = reader.line_num
 
 
@@ -129,8 +96,8 @@ def _delimiter(head: list[str], wanted: dict[str, str], usual: str | None) -> st
         rows = list(_rows(head, delimiter, _quote(head, delimiter)))
         if not rows:
             return 0, False, 0, 0
-        header, matches = _best_header(rows, wanted)
-        width = len(rows[header].cells) if matches else _usual_width(rows)
+        header, matches = best_header(rows, wanted)
+        width = len(rows[header].cells) if matches else usual_width(rows)
         even = sum(len(row.cells) == width for row in rows) / len(rows)
         loose_quotes = sum('"' in "".join(row.cells) for row in rows)
         return matches, width > 1, even, -loose_quotes
@@ -150,108 +117,3 @@ def _quote(head: list[str], delimiter: str) -> str:
     edge = re.escape(delimiter)
     wrapped = re.search(rf"(?:^|{edge})'[^']*+'(?:{edge}|\r?$)", line)
     return "'" if wrapped and '"' not in line else '"'
-
-
-def _best_header(rows: list[_Row], wanted: dict[str, str]) -> tuple[int, int]:
-    """Which row has the most of the wanted names, and how many."""
-    width = _usual_width(rows)
-    scores = [
-        (len(wanted.keys() & map(str.casefold, row.cells)), len(row.cells) == width) for row in rows
-    ]
-    best = max(scores)
-    return scores.index(best), best[0]
-
-
-def _usual_width(rows: list[_Row]) -> int:
-    counts = Counter(len(row.cells) for row in rows)
-    return max(counts, key=lambda width: (counts[width], width))
-
-
-def _start(
-    rows: list[_Row], header: bool | None, wanted: dict[str, str], expected: Sequence[str]
-) -> tuple[int, bool]:
-    """The table's first row, below any title, and whether that row holds names."""
-    best, matches = _best_header(rows, wanted)
-    if matches and header is not False:
-        return best, True
-    width = _usual_width(rows)
-    full = next((at for at, row in enumerate(rows) if _fills(row.cells, width)), 0)
-    if header is not False and _heads_numbers(rows[full].cells, rows[full + 1 :]):
-        return full, True
-    first = next(at for at, row in enumerate(rows) if not _is_title(row.cells, width))
-    cells = rows[first].cells
-    if header is not None:
-        return first, header
-    if cells == [str(number) for number in range(len(cells))]:  # as pandas names a matrix
-        if set(expected) & set(cells):
-            return first, True
-        if len(cells) > 2:
-            raise DataError(
-                "ambiguous_header",
-                "the first row, 0, 1, 2…, could be names or data; set `header` to true or false",
-            )
-    by_position = all(map(_is_unnamed, expected))
-    return first, not (by_position or any(map(_is_value, cells)))
-
-
-def _has_row_names(head: list[str], rows: list[_Row]) -> bool:
-    """Whether each row starts with a quoted name that the header skips, as in R's write.table."""
-    header, *body = rows
-    wider = {len(row.cells) for row in body} == {len(header.cells) + 1}
-    distinct = len({row.cells[0] for row in body}) == len(body)
-    quoted = all(head[row.start].startswith('"') for row in rows)
-    return wider and distinct and quoted and all(row.cells[0].isdigit() for row in body)
-
-
-def _fills(cells: list[str], width: int) -> bool:
-    return len(cells) == width and sum(map(bool, cells)) >= min(width, 2)
-
-
-def _is_title(cells: list[str], width: int) -> bool:
-    return len(cells) == 1 < width and not _is_value(cells[0])
-
-
-def _heads_numbers(cells: list[str], below: list[_Row]) -> bool:
-    """Whether some word in this row stands over nothing but numbers or dates."""
-    for at, cell in enumerate(cells):
-        if not is_missing_number(cell) and not _is_value(cell):
-            under = [row.cells[at] for row in below if at < len(row.cells)]
-            under = [text for text in under if not is_missing_number(text)]
-            if under and all(map(_is_value, under)):
-                return True
-    return False
-
-
-def _is_value(text: str) -> bool:
-    return bool(numeral(text) or moment(text)) or boolean(text) is not None
-
-
-def _number_style(column: list[str]) -> NumberStyle | None:
-    found = []
-    for text in set(column):
-        if read := numeral(text):
-            found.append(read)
-        elif not is_missing_number(text):
-            return None
-    bare = not "".join(column).strip("0123456789.+-eE")
-    return NumberStyle(marks_shown(found), bare) if found else None
-
-
-def _names(cells: list[str], columns: list[list[str]], wanted: dict[str, str]) -> list[str]:
-    """The header, spelt as the request does where only case differs.
-
-    Spreadsheets leave empty, nameless columns: those at the end go, and the rest get a name.
-    """
-    width = max(at for at, cell in enumerate(cells, 1) if cell or any(columns[at - 1]))
-    names = [cells[at] or ("" if any(columns[at]) else f"x{at + 1}") for at in range(width)]
-    asked, folded = set(wanted.values()), Counter(map(str.casefold, names))
-    return [
-        wanted.get(name.casefold(), name)
-        if name not in asked and folded[name.casefold()] == 1
-        else name
-        for name in names
-    ]
-
-
-def _fold(name: str) -> str:
-    return name.strip().casefold()

@@ -1,15 +1,19 @@
-"""Picks a file's reader. Importing each here, on first use, keeps Polars out of JSON requests."""
+"""A file's sheet, in the form that the typing of columns takes."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
 
-from app.formats.json_lines import read_rows
+import numpy as np
+
+from app.formats import sheet as untyped
+from app.formats.cells import Raw, Role
+from app.formats.numerals import marks_shown, numeral, point_is_decimal
 from app.formats.payload import Payload
-from app.formats.rows import checked_rows, sheet_of_rows
-from app.formats.sheets import Sheet
-from app.formats.spelling import Spelling
-from app.formats.text import decoded
-from app.schemas.conventions import NO_HABITS, habits_of
+from app.formats.readers import open_sheet
+from app.formats.rows import sheet_of_columns
+from app.formats.sheets import Loaded, Sheet
+from app.formats.spelling import Spelling, is_missing_number
+from app.schemas.conventions import NO_HABITS, Habits, habits_of
 from app.schemas.rows import TextOptions
 from core.data.table import Examples
 from core.options import Limits
@@ -21,18 +25,51 @@ def read_sheet(
 ) -> Sheet:
     """The file's columns, of which the request or its `model` names `expected`."""
     habits = habits_of(model) if model else NO_HABITS
-    spelling = Spelling.of("typed file", options, habits)
-    if payload.format == "ndjson":
-        source, encoding = decoded(payload.content, options.encoding, habits.encoding)
-        rows, required = checked_rows(read_rows(source)), list(model.required) if model else None
-        return sheet_of_rows(rows, replace(spelling, encoding=encoding), required)
-    if payload.format in ("parquet", "arrow"):
-        from app.formats import columnar
+    required = list(model.required) if model else None
+    return spelt(
+        open_sheet(payload, options, expected, habits.delimiter, required), options, habits
+    )
 
-        return columnar.read_sheet(payload, spelling)
-    from app.formats import delimited
 
-    return delimited.read_sheet(payload, options, expected, habits)
+def spelt(
+    sheet: untyped.Sheet,
+    options: TextOptions,
+    habits: Habits = NO_HABITS,
+    verbatim: Collection[str] = (),
+) -> Sheet:
+    def load(roles: Mapping[int, Role], limits: Limits) -> Loaded:
+        from app.formats.frames import raw
+
+        heads = [
+            sheet.head[at] for at, r in roles.items() if sheet.head and r in ("guess", "number")
+        ]
+        read = [[numeral(t) for t in set(head) if not is_missing_number(t)] for head in heads]
+        spelling = replace(
+            Spelling.of(sheet.origin, options, habits),
+            delimiter=sheet.delimiter,
+            one_column=sheet.origin == "text" and len(sheet.names) == 1,
+            marks=marks_shown(n for column in read if all(column) for n in column if n),
+        )
+        forms: dict[str, untyped.Form] = {"label": "label"}
+        if point_is_decimal(spelling):
+            forms |= {"guess": "any", "number": "number"}
+        wanted = {
+            at: "text"
+            if sheet.names[at] in verbatim and role != "label"
+            else forms.get(role, "text")
+            for at, role in roles.items()
+            if role != "skip"
+        }
+        rows = sheet.read(wanted, limits)
+
+        def fetch(at: int, role: Role) -> Raw:
+            if isinstance(column := rows.columns[at], list | np.ndarray):
+                return sheet_of_columns({"": column}, spelling).load({}, limits).fetch(0, role)
+            return raw(column.rename(sheet.names[at]), role, spelling)
+
+        return Loaded(rows.count, fetch, spelling)
+
+    return Sheet(sheet.names, load, sheet.named)
 
 
 def read_libsvm(
@@ -40,4 +77,4 @@ def read_libsvm(
 ) -> Examples:
     from app.formats import libsvm
 
-    return libsvm.read_examples(payload, options.encoding, limits, known)
+    return libsvm.read_examples(payload, options.encoding or payload.charset, limits, known)

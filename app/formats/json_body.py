@@ -7,8 +7,8 @@ import numpy as np
 
 from app.errors import ApiError
 from app.formats.json_text import loads
-from app.formats.payload import Payload
-from app.formats.text import stream, utf8
+from app.formats.payload import Payload, stream
+from app.formats.text import count, utf8
 from core.errors import DataError
 
 try:
@@ -20,12 +20,13 @@ except ImportError:  # it has no wheel for the newest Python; the general decode
 MATRIX_FROM = 4096
 
 
-def read_body(payload: Payload) -> dict[str, Any]:
+def read_body(payload: Payload, encoding: str | None = None) -> dict[str, Any]:
     """The body's members. `features` is already an array if it is a large matrix of numbers."""
     content = payload.content
     text = content if isinstance(content, bytes) else stream(content).read()
-    if b"\0" in text[:4]:  # UTF-16, as PowerShell writes
-        text = utf8(text, None).read()
+    declared = encoding or payload.charset
+    if declared not in (None, "utf-8") or b"\0" in text[:4]:
+        text = stream(utf8(text, declared)).read()
     text = text.removeprefix(BOM_UTF8)
     if len(text) >= MATRIX_FROM and (members := with_matrix(text)):
         return members
@@ -72,7 +73,7 @@ def with_matrix(text: bytes) -> dict[str, Any] | None:
         return None
     # as_buffer flattens any depth, so each bracket must be one that is accounted for.
     lists = 1 + len(widths) + sum(type(value) is list for value in members.values())
-    if not flat.size or widths.count(widths[0]) != len(widths) or _brackets(text) != lists:
+    if not flat.size or widths.count(widths[0]) != len(widths) or count(text, "[") != lists:
         return None
     if flat.size != len(widths) * widths[0]:
         return None
@@ -83,7 +84,3 @@ def _plain(value: Any) -> Any:
     if isinstance(value, simdjson.Array):
         return value.as_list()
     return value.as_dict() if isinstance(value, simdjson.Object) else value
-
-
-def _brackets(text: bytes) -> int:
-    return int(np.count_nonzero(np.frombuffer(text, np.uint8) == ord("[")))

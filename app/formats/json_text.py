@@ -6,6 +6,8 @@ from typing import Any
 import orjson
 
 from app.errors import ApiError
+from app.formats.text import decoding
+from app.formats.unsupported import refuse_by_content
 
 # Everything up to the next bare NaN, stepping over strings. It always matches, in linear time.
 _UP_TO_NAN = re.compile(rb'((?:[^"N]++|"(?:[^"\\]++|\\.?)*+"?)*+)(NaN|N|\Z)', re.DOTALL)
@@ -17,6 +19,9 @@ def loads(text: bytes, first_line: int = 1) -> Any:
         return orjson.loads(text)
     except orjson.JSONDecodeError as error:
         fault = error
+    refuse_by_content(text[:4096])
+    with decoding():
+        text.decode()
     if b"NaN" in text:
         try:
             return orjson.loads(_UP_TO_NAN.sub(_with_null, text))

@@ -9,7 +9,7 @@ import polars as pl
 from app.formats.cells import typed
 from app.formats.frames import cells_of
 from app.formats.payload import Payload
-from app.formats.sheets import check_size, no_rows
+from app.formats.sheet import check_size, no_rows
 from app.formats.sparse import canonical
 from app.formats.spelling import Spelling
 from app.formats.text import lines, utf8

@@ -4,7 +4,7 @@ from typing import Any, NoReturn
 
 import numpy as np
 
-from app.formats.sheets import check_size
+from app.formats.sheet import check_size
 from app.schemas.query import validated
 from app.schemas.rows import SparseMatrix
 from core.arrays import Csr, Floats, Integers

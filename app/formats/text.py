@@ -1,107 +1,99 @@
-"""Bytes to UTF-8."""
+"""Bytes to text, in the encoding that is declared, and otherwise UTF-8."""
 
 import codecs
 import io
+import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import partial
 from typing import IO
 
+import numpy as np
+
+from app.formats.payload import filling
+from app.formats.payload import stream as stream
+from app.formats.unsupported import refuse_by_content
 from core.errors import DataError, quote
 
 _CHUNK = 1 << 18
-_WIDE = ["utf-16", "utf-16-le", "utf-16-be", "utf-32"]
-_COMMON = [
-    *("cp1252", "cp1250", "cp1251", "cp1253", "cp1254", "cp1255", "cp1256", "cp1257", "cp874"),
-    *("mac-roman", "cp850", "cp932", "cp949", "gb18030", "big5"),
-]
+_MARKS = {
+    codecs.BOM_UTF8: "utf-8",
+    codecs.BOM_UTF32_LE: "utf-32",  # first, since it starts as UTF-16's does
+    codecs.BOM_UTF32_BE: "utf-32",
+    codecs.BOM_UTF16_LE: "utf-16",
+    codecs.BOM_UTF16_BE: "utf-16",
+}
 _NOT_FOR_FILES = {"idna", "punycode", "unicode-escape", "raw-unicode-escape"}
-_NOT_TEXT = (
-    "save a workbook as CSV; send gzip with Content-Encoding, and Parquet or Arrow with its own "
-    "Content-Type"
-)
 
 
-def stream(content: bytes | IO[bytes]) -> IO[bytes]:
-    """`content` from its start, also for Polars, which reads a file through its descriptor."""
-    if isinstance(content, bytes):
-        return io.BytesIO(content)
-    # A seek that lands inside Python's buffer leaves the descriptor where it was.
-    content.seek(0, io.SEEK_END)
-    content.seek(0)
-    return content
+def encoding_of(start: bytes, declared: str | None) -> str:
+    """The codec for bytes that `start` so. As in a browser, a byte-order mark comes first."""
+    marked = next((name for mark, name in _MARKS.items() if start.startswith(mark)), None)
+    try:
+        name = codecs.lookup(marked or declared or "utf-8").name
+        if name in _NOT_FOR_FILES:
+            raise LookupError(name)
+        "".encode(name)  # Codecs such as zlib's are not for text.
+    except (LookupError, ValueError):
+        message = f"there is no encoding {quote(declared)}; set `encoding` to one such as cp1252"
+        raise DataError("unreadable_file", message) from None
+    if name == "utf-8" and b"\0" in start[:4]:  # ASCII in UTF-16 is valid UTF-8 too
+        raise _unreadable(name, "utf-16-le")
+    return name
+
+
+def utf8(content: bytes | IO[bytes], declared: str | None) -> IO[bytes]:
+    """`content` as UTF-8, which may start with a byte-order mark.
+
+    What is said to be UTF-8 already is not copied, and is checked only as it is read.
+    """
+    source = stream(content)
+    start = source.read(_CHUNK)
+    refuse_by_content(start)
+    if (encoding := encoding_of(start, declared)) == "utf-8":
+        return stream(source)
+    with lines(source, encoding) as text, filling("the text") as copy:
+        shutil.copyfileobj(text, codecs.getwriter("utf-8")(copy))
+    return copy
+
+
+@contextmanager
+def lines(source: IO[bytes], encoding: str = "utf-8", start: int = 0) -> Iterator[IO[str]]:
+    """`source` from byte `start`, as text with its line ends as they are. It stays open."""
+    source.seek(start or mark_length(source) * (encoding == "utf-8"))
+    text = io.TextIOWrapper(source, encoding, newline="")
+    try:
+        with decoding(encoding):
+            yield text
+    finally:
+        text.detach()
+
+
+def mark_length(source: IO[bytes]) -> int:
+    """The bytes that a byte-order mark takes at the start of UTF-8 `source`."""
+    return 3 * (stream(source).read(3) == codecs.BOM_UTF8)
 
 
 def chunks(source: IO[bytes]) -> Iterator[bytes]:
     return iter(partial(stream(source).read, _CHUNK), b"")
 
 
+def count(text: bytes, character: str) -> int:
+    """Several times faster than `bytes.count`."""
+    return int(np.count_nonzero(np.frombuffer(text, np.uint8) == ord(character)))
+
+
 @contextmanager
-def lines(source: IO[bytes], encoding: str = "utf-8-sig") -> Iterator[io.TextIOWrapper]:
-    """`source` as text with its line ends as they are. It stays open afterwards."""
-    text = io.TextIOWrapper(stream(source), encoding, newline="")
+def decoding(encoding: str = "utf-8") -> Iterator[None]:
     try:
-        yield text
-    finally:
-        text.detach()
+        yield
+    except UnicodeError:
+        raise _unreadable(encoding, "cp1252" if encoding != "cp1252" else "utf-8") from None
 
 
-def utf8(content: bytes | IO[bytes], encoding: str | None) -> IO[bytes]:
-    """`content` as valid UTF-8, uncopied if it is that already. It may start with a BOM."""
-    return decoded(content, encoding)[0]
-
-
-def decoded(
-    content: bytes | IO[bytes], encoding: str | None, usual: str | None = None
-) -> tuple[IO[bytes], str | None]:
-    """`utf8`, and the encoding that it was in unless that is Unicode: the next file's `usual`."""
-    source = stream(content)
-    if encoding is None:
-        if _is_utf8(source):
-            return stream(source), None
-        telling = next((c for c in chunks(source) if not c.isascii() or b"\0" in c), b"")
-        encoding = usual if usual and b"\0" not in telling else _detect(telling)
-    try:
-        if (name := codecs.lookup(encoding).name) in _NOT_FOR_FILES:
-            raise LookupError(encoding)
-        with lines(source, encoding) as text:
-            parts = [part.encode() for part in iter(partial(text.read, _CHUNK), "")]
-        return io.BytesIO(b"".join(parts)), None if name.startswith("utf") else name
-    except (LookupError, ValueError):
-        raise DataError(
-            "unreadable_text",
-            f"the data cannot be read as {quote(encoding)}; set `encoding` to the one it was "
-            f"saved in, such as utf-8 or cp1251. If it is not text: {_NOT_TEXT}",
-        ) from None
-
-
-def _is_utf8(source: IO[bytes]) -> bool:
-    if b"\0" in stream(source).read(4):  # ASCII in UTF-16 is valid UTF-8 too
-        return False
-    decoder = codecs.getincrementaldecoder("utf-8")()
-    try:
-        for chunk in chunks(source):
-            decoder.decode(chunk)
-        decoder.decode(b"", final=True)
-    except UnicodeDecodeError:
-        return False
-    return True
-
-
-def _detect(sample: bytes) -> str:
-    """A table has too few words to tell legacy encodings apart, so only the commonest is taken."""
-    import chardet
-
-    guess = chardet.detect(sample, max_bytes=_CHUNK, include_encodings=_WIDE + _COMMON)["encoding"]
-    if guess is None:
-        message = f"the data is not text: {_NOT_TEXT}. If it is, set `encoding`"
-        raise DataError("unreadable_text", message)
-    if guess.lower() in _WIDE:
-        return guess
-    if sample.decode(guess, "replace") == sample.decode("cp1252", "replace"):
-        return "cp1252"
-    raise DataError(
-        "unreadable_text",
-        f"the text is not UTF-8, and may be {guess} or Windows-1252, among others; "
-        "save it as UTF-8, or set `encoding` to the one it was saved in",
+def _unreadable(encoding: str, likely: str) -> DataError:
+    return DataError(
+        "unreadable_file",
+        f"the text is not {encoding.upper()}; save it as UTF-8, or set `encoding` to the one that "
+        f"it was saved in, as in encoding={likely}",
     )

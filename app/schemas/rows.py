@@ -67,7 +67,12 @@ class TextOptions(BaseModel):
     )
     header: bool | None = Field(None, description="Whether a text file names its columns.")
     encoding: str | None = Field(
-        None, max_length=40, description="A text file's character encoding, such as `cp1251`."
+        None,
+        max_length=40,
+        description="A text file's encoding if it is not UTF-8, such as `cp1252`.",
+    )
+    sheet: str | None = Field(
+        None, max_length=100, description="Which sheet of a workbook to read."
     )
     date_format: str | None = Field(
         None, max_length=100, description="How dates are spelt, such as `%d/%m/%Y`."

@@ -7,11 +7,12 @@ from operator import add
 from typing import Any, TypeAlias
 
 from app.formats.media import format_for_filename
-from app.formats.sheets import no_rows, refuse_repeats
-from app.formats.spelling import Spelling
+from app.formats.payload import ByteLimit
+from app.formats.sheet import no_rows, refuse_repeats
 from app.formats.training import expected_header
 from app.schemas.train import TrainOptions
-from app.sources import cuts, delimited, parquet
+from app.sources import csv, cuts, parquet, whole
+from app.sources.folders import folder_columns
 from app.sources.partition import Partition, located
 from app.sources.root import File
 from core.data.parts import Parts
@@ -22,18 +23,21 @@ Spread: TypeAlias = Callable[[Sequence[Any], Sequence[int]], Parts[Any]]
 
 
 def check_formats(files: Sequence[File]) -> None:
-    formats = {format_for_filename(file.name): file.name for file in reversed(files)}
+    formats: dict[str, str] = {}
+    for file in files:
+        with located(file.quoted):
+            formats.setdefault(format_for_filename(file.name), file.name)
     for format, name in formats.items():
-        if format not in ("parquet", "csv", "tsv"):
+        if format in ("json", "libsvm"):
             raise DataError(
                 "unsupported_source",
-                f"{quote(name)} is {format}, and `source` reads only Parquet, CSV and TSV; "
+                f"{quote(name)} is {format}, which `source` does not read; "
                 "narrow `source`, or send the file as the request's body",
             )
-    if "parquet" in formats and len(formats) > 1:
+    if len(formats) > 1 and formats.keys() != {"csv", "tsv"}:
         raise DataError(
             "unsupported_source",
-            f"`source` mixes Parquet and text, in {some(formats.values(), len(formats))}; "
+            f"`source` mixes formats, in {some(formats.values(), len(formats))}; "
             "narrow it to one of them, as in *.parquet",
         )
 
@@ -42,37 +46,50 @@ def lay_out(
     files: Sequence[File], options: TrainOptions, spread: Spread, size: int, max_bytes: int
 ) -> Sequence[Partition]:
     """Partitions of about `size` bytes, in the files' order, that all have the same columns."""
-    each = spread(files, [0] * len(files))
-    if format_for_filename(files[0].name) == "parquet":
-        groups = each.reduce(partial(parquet.cut, Spelling.of("typed file", options), size), add)
-        _check_columns([(part.file, part.names) for part in groups])
-        return groups  # type: ignore[no-any-return]
+    format = format_for_filename(files[0].name)
+    inspect: Callable[[File], Sequence[Partition]] = partial(parquet.cut, size)
+    if format != "parquet":
+        inspect = partial(
+            csv.inspect if format in ("csv", "tsv") else whole.inspect,
+            options,
+            expected_header(options),
+            ByteLimit(max_bytes, "max_train_bytes"),
+        )
+    found: Sequence[Partition] = spread(files, [0] * len(files)).reduce(partial(_in, inspect), add)
+    _check_columns(found)
+    texts = [partition for partition in found if isinstance(partition, csv.Lines)]
+    return _cut([text.spelt_as(texts[0].dialect) for text in texts], spread, size) or found
 
-    expected = expected_header(options)
-    wholes = each.reduce(partial(delimited.inspect, options, expected, max_bytes), add)
-    _check_columns([(whole.file, whole.dialect.names) for whole in wholes])
-    wholes = [whole.spelt_as(wholes[0].dialect) for whole in wholes]
-    stretches = [whole.stretches(size) for whole in wholes]
+
+def _in(inspect: Callable[[File], Sequence[Partition]], file: File) -> Sequence[Partition]:
+    with located(file.quoted):
+        return inspect(file)
+
+
+def _cut(texts: list[csv.Lines], spread: Spread, size: int) -> list[csv.Lines]:
+    stretches = [text.stretches(size) for text in texts]
     every = [stretch for own in stretches for stretch in own]
     scans = iter(spread(every, [size] * len(every)).reduce(cuts.scan, add) if every else [])
     return [
         part
-        for whole, own in zip(wholes, stretches, strict=True)
-        for part in whole.divided(cuts.safe_cuts(list(islice(scans, len(own)))))
+        for text, own in zip(texts, stretches, strict=True)
+        for part in text.divided(cuts.safe_cuts(list(islice(scans, len(own)))))
     ]
 
 
-def _check_columns(headers: Sequence[tuple[File, Sequence[str]]]) -> None:
-    if not headers:
+def _check_columns(partitions: Sequence[Partition]) -> None:
+    if not partitions:
         raise no_rows()
-    first, wanted = headers[0]
-    for file, names in headers:
+    first = partitions[0]
+    wanted = {*first.names, *folder_columns(first.file.name)}
+    for partition in partitions:
+        file = partition.file
         with located(file.quoted):
-            refuse_repeats(names)
-        if odd := sorted(set(names) ^ set(wanted)):
+            refuse_repeats(partition.names)
+        if odd := sorted({*partition.names, *folder_columns(file.name)} ^ wanted):
             raise DataError(
                 "mismatched_columns",
-                f"only one of {first.quoted} and {file.quoted} has "
+                f"only one of {first.file.quoted} and {file.quoted} has "
                 f"{some(odd, len(odd))}; give every file the same columns, or narrow `source`. "
                 "If a file was misread, set `header` or `delimiter`",
             )

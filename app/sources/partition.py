@@ -1,11 +1,15 @@
 """A run of one file's rows, which any process can read by itself."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 
-from app.formats.sheets import Sheet
+from app.formats import sheets
+from app.formats.files import spelt
+from app.formats.sheet import Sheet
+from app.schemas.rows import TextOptions
+from app.sources.folders import with_folder_columns
 from app.sources.root import File
 from core.errors import DataError
 
@@ -15,15 +19,22 @@ PARTITION_BYTES = 32 << 20
 
 @dataclass(frozen=True)
 class Partition(ABC):
-    """`place` names it in errors, and `size` is roughly its bytes in memory."""
+    """`place` names it in errors, `size` is roughly its bytes in memory, `names` are its file's."""
 
     file: File
     place: str
     size: int
+    names: Sequence[str]
+
+    def open(self) -> Sheet:
+        """Its columns, and those that the folders above it stand for."""
+        return with_folder_columns(self._open(), self.file.name)
+
+    def sheet(self, options: TextOptions, verbatim: Collection[str] = ()) -> sheets.Sheet:
+        return spelt(self.open(), options, verbatim=verbatim)
 
     @abstractmethod
-    def sheet(self, verbatim: Collection[str] = ()) -> Sheet:
-        """Its columns. Those named in `verbatim` can be fetched as text, however they load."""
+    def _open(self) -> Sheet: ...
 
 
 @contextmanager

@@ -71,7 +71,7 @@ def read_examples(
 def _load(
     partition: Partition, options: TrainOptions, limits: Limits, verbatim: Collection[str] = ()
 ) -> tuple[Sheet, Mapping[int, Role], Loaded]:
-    sheet = partition.sheet(_unrenamed(verbatim, options)).renamed(options.feature_names)
+    sheet = partition.sheet(options, _unrenamed(verbatim, options)).renamed(options.feature_names)
     roles = roles_to_learn(sheet, options)
     return sheet, roles, sheet.load(roles, limits)
 

@@ -4,8 +4,11 @@ A caller's text never reaches a file system. It is only compared with the names 
 folder gives, one folder at a time, from the root down.
 """
 
+import gzip
+import io
 import os
-from collections.abc import Iterator
+import zlib
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from fnmatch import fnmatchcase
@@ -15,6 +18,10 @@ from typing import IO, Any, Literal, NamedTuple
 
 from app.errors import ApiError
 from core.errors import DataError, quote
+
+_USUAL_PACKING = 5
+# Tables whose folders keep the files of rows that have been deleted, by what marks such a folder.
+_VERSIONED = {"_delta_log": "a Delta Lake", ".hoodie": "an Apache Hudi"}
 
 
 class _Entry(NamedTuple):
@@ -99,6 +106,15 @@ class File:
         return self.entry.size
 
     @property
+    def packed(self) -> bool:
+        return self.name.lower().endswith(".gz")
+
+    @property
+    def unpacked_size(self) -> int:
+        """Roughly."""
+        return self.size * (_USUAL_PACKING if self.packed else 1)
+
+    @property
     def quoted(self) -> str:
         """For messages. A long name keeps its end, where partitions differ."""
         return repr(self.name if len(self.name) <= 200 else f"...{self.name[-200:]}")
@@ -120,6 +136,23 @@ class File:
             content.seek(start)
             return content.read(stop - start)
 
+    def unpacked(self, most: int) -> bytes:
+        """Up to `most` bytes from the start."""
+        unpacked = io.BytesIO()
+        with self.open() as content:
+            source: Any = content
+            if self.packed:
+                # Unbuffered, each of gzip's small reads would be a request to a remote store.
+                source = gzip.GzipFile(fileobj=io.BufferedReader(source, 1 << 20))
+            try:
+                while chunk := source.read(min(most - unpacked.tell(), 1 << 24)):
+                    unpacked.write(chunk)
+            except (gzip.BadGzipFile, EOFError, zlib.error):
+                raise DataError(
+                    "unreadable_file", "the file is cut short, or is not gzip; replace or rename it"
+                ) from None
+        return unpacked.getvalue()
+
 
 def find_files(data_root: str | None, source: str) -> list[File]:
     """What a path or glob matches, in order of name. A folder stands for every file in it."""
@@ -134,11 +167,13 @@ def find_files(data_root: str | None, source: str) -> list[File]:
     else:
         root = _Folder(os.path.realpath(Path(data_root.removeprefix("file://")).expanduser()))
     listing = cache(root.list)
+    visited: dict[str, _Entry] = {}
 
     def matches(places: dict[_Entry, str], step: str) -> dict[_Entry, str]:
         found: dict[_Entry, str] = {}
         for folder, above in places.items():
             children = listing(folder.path) if folder.kind == "folder" else {}
+            visited[above] = folder
             for name in [step] if step in children else sorted(children):
                 # Spark and its like leave _SUCCESS and .crc files beside the data.
                 hidden = name.startswith((".", "_")) and name[0] != step[0]
@@ -159,13 +194,36 @@ def find_files(data_root: str | None, source: str) -> list[File]:
         for step in steps:
             places = with_descendants(places) if step == "**" else matches(places, step)
         places = with_descendants(places)
-    files = [File(name[:-1], root, entry) for entry, name in places.items() if entry.kind == "file"]
+        files = [File(name[:-1], root, e) for e, name in places.items() if e.kind == "file"]
+        for above in {file.name[: at + 1] for file in files for at in _slashes(file.name)}:
+            _refuse_versioned(above, visited[above], listing)
     if not files:
         raise DataError(
             "source_not_found",
             f"no file matches {quote(source)}; give a path or glob from LOGITD_DATA_ROOT down",
         )
     return sorted(files, key=lambda file: file.name)
+
+
+def _slashes(name: str) -> list[int]:
+    return [-1, *(at for at, character in enumerate(name) if character == "/")]
+
+
+def _refuse_versioned(
+    name: str, folder: _Entry, listing: Callable[[str], dict[str, _Entry]]
+) -> None:
+    children = listing(folder.path)
+    table = next((table for mark, table in _VERSIONED.items() if mark in children), None)
+    notes = children.get("metadata")
+    noted = listing(notes.path) if notes and notes.kind == "folder" else {}
+    if any(child.endswith(".metadata.json") for child in noted):
+        table = "an Apache Iceberg"
+    if table:
+        raise DataError(
+            "unsupported_source",
+            f"{quote(name[:-1]) if name else 'the data root'} is {table} table, whose files also "
+            "hold rows that were deleted or replaced; export its current version as Parquet",
+        )
 
 
 def _outside(fault: str) -> ApiError:

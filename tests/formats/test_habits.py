@@ -9,10 +9,10 @@ from tests.running import running
 SHARES = ["no"] * 3 + ["yes", "no"] + ["yes"] * 3
 
 
-def trained(client, low, high, delimiter=",", saved_as="utf-8", **options):
+def trained(client, low, high, delimiter=",", **options):
     """A model that gives 0.25 at `low` and 0.75 at `high`."""
     rows = [("x", "y"), *zip([low] * 4 + [high] * 4, SHARES, strict=True)]
-    body = delimited(rows, delimiter=delimiter).encode(saved_as)
+    body = delimited(rows, delimiter=delimiter)
     reply = post(client, "/train", body, "csv", target="y", **options)
     assert reply.status_code == 201, reply.text
     return reply.json()["model_id"]
@@ -87,12 +87,6 @@ def test_dates_follow_the_model_in_every_form(client):
     other_order = "x\n02/01/2024\n01/31/2024\n"
     assert "does not follow '%d/%m/%Y'" in outcome(client, model, other_order)["message"]
     assert outcome(client, model, other_order, date_format="%m/%d/%Y") == [0.75, 0.25]
-
-
-def test_the_training_encoding_holds_for_files_that_are_not_unicode(client):
-    model = trained(client, "Plzeň", "Łódź", saved_as="cp1250", encoding="cp1250")
-    for encoding in ("cp1250", "utf-8", "utf-16"):
-        assert outcome(client, model, "x\nŁódź\n".encode(encoding), strict=True) == [0.75]
 
 
 def test_a_model_of_a_source_has_habits_too(tmp_path):

@@ -34,7 +34,7 @@ VARIANTS = {
     "spaces": delimited(ROWS, delimiter=" ", quoting=csv.QUOTE_ALL).replace('" "', '"   "'),
     "decimal commas": delimited(COMMAS, delimiter=";"),
     "quoted decimal commas": delimited(COMMAS),
-    **{e: CLEAN.encode(e) for e in ("utf-8-sig", "cp1252", "utf-16", "utf-16-le", "utf-32")},
+    **{e: CLEAN.encode(e) for e in ("utf-8-sig", "utf-16", "utf-32")},
     **{f"ends {e!r}": delimited(ROWS, lineterminator=e) for e in ("\r\n", "\r", "\r\r\n")},
     "no last end": CLEAN.rstrip(),
     "blank lines": "\n" + CLEAN.replace("\n", "\n\n  \n"),
@@ -126,11 +126,10 @@ def test_awkward_cells_and_names():
 @pytest.mark.parametrize(
     ("body", "words"),
     [
-        ("a,b,y\n1,2,0\n1,0\n", "line 3 has 2 cells"),
-        ("a,b,y\n1,2,0\n1,0\n1,2,3,0\n", "line 3 has 2 cells"),
-        ('a,b,y\n"p,q",2,0\n1,0\n', "line 3 has 2 cells"),
+        ("a,b,y\n1,2,0\n1,0\n1,2,3,0\n", "line 4 has 4 cells"),
+        ("a,b,y\n1,2,0\n1;2;0\n3,4,1\n", "line 3 has 1 cell,"),
         ("a,y\n1,2,0\n3,4,1\n", "line 2 has 3 cells"),
-        ("a,y\n" + "1,0\n" * 500 + "1\n", "line 502 has 1 cell,"),
+        ("a,b,y\n" + "1,2,0\n" * 500 + "Source: survey\n", "line 502 has 1 cell,"),
         ('a,y\n1,0\n2,"no\n3,1\n', "line 3 opens a quote"),
         ("a,y\np,1\nq,1\nTotal,2\n", "looks like totals"),
         ("a,a,y\n1,2,0\n", "2 columns are called 'a'"),
@@ -143,30 +142,6 @@ def test_awkward_cells_and_names():
 )
 def test_damage_is_named(body, words):
     assert words in refusal(examples, body, target="y")
-
-
-@pytest.mark.parametrize(
-    ("encoding", "towns"),
-    [
-        ("cp1250", ["Łódź", "Kraków", "Gdańsk"]),
-        ("cp1250", ["Győr", "Pécs"]),
-        ("mac_roman", ["Zürich", "Málaga"]),
-        ("cp949", ["서울", "부산"]),
-        ("gbk", ["北京", "上海"]),
-        ("cp1254", ["İstanbul", "Muğla"]),
-    ],
-)
-def test_other_legacy_encodings_never_pass_for_windows_1252(encoding, towns):
-    body = delimited([("town", "y"), *((town, 1) for town in towns)]).encode(encoding)
-    assert "`encoding`" in refusal(examples, body, target="y")
-    assert learnt(body, target="y", encoding=encoding)["town"][1] == towns
-
-
-def test_the_encoding_option():
-    body = "a,y\nМосква,0\n".encode("cp1251")
-    assert learnt(body, target="y", encoding="cp1251")["a"][1] == ["Москва"]
-    for encoding in ("utf-8", "no-such", "zlib", "punycode", "\0"):
-        assert "`encoding`" in refusal(examples, body, target="y", encoding=encoding)
 
 
 def test_blank_lines_under_a_wide_header_take_no_room():

@@ -63,7 +63,7 @@ def test_cuts_fall_between_records(rows, end, size):
         ("a.csv", b"Customers\n\n" + TEXT.replace("\n", "\r\n").encode(), 5),
         ("a.csv", ROWS.write_csv(quote_style="always").encode("utf-8-sig"), 5),
         ("a.csv", TEXT.replace("basic", '"ba\nsic"').encode(), 5),
-        ("a.csv", TEXT.replace("basic", "bäsic").encode("cp1252"), 5),
+        ("a.csv", TEXT.replace("basic", "bäsic").encode(), 5),
         ("a.csv", TEXT.replace(",", ";").replace(".", ",").encode(), 5),
         ("a.tsv", TEXT.replace(",", "\t").encode(), 5),
         ("a.csv", TEXT.replace("trial", '5" trial').encode(), 1),
@@ -76,6 +76,13 @@ def test_a_cut_file_gives_the_uploads_model(tmp_path, small_partitions, name, co
     (tmp_path / name).write_bytes(content)
     assert min(len(partitions(tmp_path, 15_000, **OPTIONS)), 5) == count
     assert_same_fit(from_source(tmp_path, name, **OPTIONS), from_upload(content, **OPTIONS))
+
+
+def test_every_cut_is_in_the_declared_encoding(tmp_path, small_partitions):
+    text = TEXT.replace("basic", "bäsic")
+    (tmp_path / "a.csv").write_text(text, "cp1252")
+    found = from_source(tmp_path, "a.csv", encoding="cp1252", **OPTIONS)
+    assert_same_fit(found, from_upload(text.encode(), **OPTIONS))
 
 
 def test_parquet_is_cut_between_row_groups(tmp_path, small_partitions):
@@ -94,7 +101,7 @@ def test_gzip_is_read_whole_and_within_the_limit(tmp_path, small_partitions):
 
 def test_an_error_deep_in_a_file_can_be_found(tmp_path, small_partitions):
     lines = TEXT.splitlines()
-    lines[2499] = "1,2"
+    lines[2499] += ",1"
     (tmp_path / "a.csv").write_text("\n".join(lines))
     with pytest.raises(DataError) as caught:
         from_source(tmp_path, "*", **OPTIONS)

@@ -177,7 +177,7 @@ def test_files_without_headers_take_feature_names(tmp_path):
     [
         ({"a.csv": "x,y\n1,0\n", "b.csv": "z,y\n1,0\n"}, "mismatched_columns", "'x', 'z'"),
         ({"a.csv": "x,y\n1,0\n", "b.parquet": ""}, "unsupported_source", "b.parquet"),
-        ({"a.jsonl": "{}"}, "unsupported_source", "a.jsonl"),
+        ({"a.json": "{}"}, "unsupported_source", "a.json"),
         ({"a.parquet": "PAR1 and no more"}, "unreadable_file", "a.parquet"),
         ({"a.csv.gz": "x,y\n1,0\n"}, "unreadable_file", "a.csv.gz"),
         ({"a.csv": "x,y\n", "b.csv": ""}, "no_rows", "no rows"),

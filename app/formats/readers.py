@@ -1,0 +1,53 @@
+"""Picks a file's reader. Importing each here, on first use, keeps Polars out of JSON requests."""
+
+from collections.abc import Sequence
+from contextlib import nullcontext
+
+from app.formats.payload import Format, Payload, stream
+from app.formats.sheet import Sheet
+from app.formats.text import utf8
+from app.schemas.rows import TextOptions
+
+
+def open_sheet(
+    payload: Payload,
+    options: TextOptions,
+    expected: Sequence[str],
+    usual_delimiter: str | None = None,
+    required: Sequence[str] | None = None,
+) -> Sheet:
+    """The file's columns, of which the request or its model names `expected`.
+
+    A model also has a `usual_delimiter`, and the columns that are `required` of each record.
+    """
+    if payload.format == "zip":
+        from app.formats.zip import unzipped
+
+        payload = unzipped(payload)
+    if payload.format == "ndjson":
+        from app.formats import json_lines
+
+        source = utf8(payload.content, options.encoding or payload.charset)
+        return json_lines.read_sheet(source, required)
+    if payload.format == "parquet":
+        from app.formats import parquet
+
+        return parquet.read_sheet(lambda: nullcontext(stream(payload.content)))
+    if payload.format == "arrow":
+        from app.formats import arrow
+
+        return arrow.read_sheet(payload)
+    if payload.format == "xlsx":
+        from app.formats import excel
+
+        return excel.read_sheet(payload, options, expected)
+    from app.formats import csv
+
+    return csv.read_sheet(payload, with_tabs(payload.format, options), expected, usual_delimiter)
+
+
+def with_tabs(format: Format, options: TextOptions) -> TextOptions:
+    """The options, with the delimiter that TSV implies."""
+    if format != "tsv" or options.delimiter:
+        return options
+    return options.model_copy(update={"delimiter": "\t"})

@@ -1,0 +1,148 @@
+"""Rows that are already Python values, as a sheet: vectors, records, a matrix, or columns."""
+
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from functools import partial
+from itertools import chain, repeat
+from operator import itemgetter
+from types import NoneType
+from typing import Any
+
+import numpy as np
+
+from app.formats.sheet import Column, Rows, Sheet, Wanted, no_rows, spans, unnamed, wrong_width
+from core.arrays import Floats
+from core.errors import DataError, quote
+from core.options import Limits
+
+NUMBER_TYPES = frozenset({int, float, NoneType})
+_FREE_CELLS = 10_000_000
+_IN_CACHE = 500
+
+
+def checked_rows(features: Any, width: int | None = None, start: int = 0) -> list[Any] | Floats:
+    """`features` as all records or all vectors of one length, which is `width` if given.
+
+    They stand below `start` others. Vectors of nothing but numbers and nulls come back as a matrix.
+    """
+    if isinstance(features, np.ndarray):
+        if width is not None and width != features.shape[1]:
+            raise wrong_width(start + 1, features.shape[1], width)
+        return features
+    if type(features) is not list:
+        raise DataError("invalid_request", "`features` must be a list of vectors or of records")
+    if not features:
+        raise no_rows()
+    shapes = set(map(type, features))
+    if shapes == {dict}:
+        return features
+    if shapes != {list}:
+        shape = type(features[0]) if type(features[0]) in (list, dict) else None
+        row = next(row for row, value in enumerate(features, start + 1) if type(value) is not shape)
+        wanted = "a list" if shape is list else "an object" if shape else "a list or an object"
+        raise DataError(
+            "invalid_request",
+            f"row {row} must be {wanted}; "
+            'send rows as in [[1, 2], [3, 4]] or [{"a": 1}, {"a": 3}]',
+        )
+    expected = len(features[0]) if width is None else width
+    if set(map(len, features)) != {expected}:
+        row, found = next(
+            (r, len(v)) for r, v in enumerate(features, start + 1) if len(v) != expected
+        )
+        if width is not None:
+            raise wrong_width(row, found, width)
+        raise DataError(
+            "wrong_feature_count",
+            f"row {row} has {found} features, but row 1 has {expected}; "
+            "send null for a missing value",
+        )
+    if NUMBER_TYPES.issuperset(map(type, chain.from_iterable(features))):
+        return np.array(features, dtype=np.float64)
+    return features
+
+
+def sheet_of_rows(
+    rows: list[Any] | Floats, required: Sequence[str] | None = None, start: int = 0
+) -> Sheet:
+    """The columns of `checked_rows`. A record may lack any key but a `required` one."""
+    if isinstance(rows, np.ndarray):
+        return sheet_of_columns(dict(zip(unnamed(rows.shape[1]), rows.T, strict=True)), False)
+    if type(rows[0]) is list:
+        return Sheet(unnamed(len(rows[0])), partial(_batches, rows, _by_position), "body", False)
+
+    names = list(dict.fromkeys(chain.from_iterable(rows)))
+    cells = len(rows) * len(names)
+    if required is None and cells > _FREE_CELLS and cells > 100 * sum(map(len, rows)):
+        raise DataError(
+            "invalid_request",
+            f"the records have {len(names):,} keys among them, but each has few; send `sparse`",
+        )
+    needed = frozenset(required or ())
+
+    def by_name(position: int, records: list[Any], above: int) -> list[Any]:
+        name = names[position]
+        if name not in needed:
+            return list(map(dict.get, records, repeat(name)))
+        try:
+            return list(map(itemgetter(name), records))
+        except KeyError:
+            at = next(at for at, record in enumerate(records) if name not in record)
+            raise lacks(start + above + at + 1, name) from None
+
+    return Sheet(names, partial(_batches, rows, by_name), "body")
+
+
+def sheet_of_columns(columns: Mapping[str, Any], named: bool = True) -> Sheet:
+    """Columns that are lists, or one-dimensional arrays, of one length."""
+    names, values = list(columns), list(columns.values())
+    rows = len(values[0]) if values else 0
+    for name, column in columns.items():
+        if len(column) != rows:
+            raise DataError(
+                "invalid_request",
+                f"column {quote(name)} has {len(column):,} values, but {quote(names[0])} has "
+                f"{rows:,}; send one a row in each",
+            )
+
+    def batches(wanted: Wanted, _: Limits, size: int | None) -> Iterator[Rows]:
+        for start, stop in spans(rows, size):
+            yield Rows(start, stop - start, {at: values[at][start:stop] for at in wanted})
+
+    return Sheet(names, batches, "body", named)
+
+
+def lacks(row: int, name: str) -> DataError:
+    message = f"row {row} lacks {quote(name)}; send null for a missing value"
+    return DataError("missing_column", message)
+
+
+def _by_position(position: int, vectors: list[Any], _: int) -> list[Any]:
+    return list(map(itemgetter(position), vectors))
+
+
+def _batches(
+    rows: list[Any],
+    cells_of: Callable[[int, list[Any], int], list[Any]],
+    wanted: Wanted,
+    _: Limits,
+    size: int | None,
+) -> Iterator[Rows]:
+    """Plain numbers are gathered from a few rows at a time, while those rows are in the cache."""
+    for start, stop in spans(len(rows), size):
+        batch = rows[start:stop]
+        numbers: dict[int, list[Floats]] = {}
+        if len(batch) > _IN_CACHE:
+            numbers = {at: [] for at, form in wanted.items() if form in ("any", "number")}
+        for first, last in spans(len(batch), _IN_CACHE):
+            few = batch[first:last]
+            for at in list(numbers):
+                cells = cells_of(at, few, start + first)
+                if NUMBER_TYPES.issuperset(map(type, cells)):
+                    numbers[at].append(np.array(cells, dtype=np.float64))
+                else:
+                    del numbers[at]
+        columns: dict[int, Column] = {
+            at: np.concatenate(numbers[at]) if at in numbers else cells_of(at, batch, start)
+            for at in wanted
+        }
+        yield Rows(start, stop - start, columns)
