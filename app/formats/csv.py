@@ -86,7 +86,7 @@ class _Remarks:
     def notices(self) -> Iterator[Notice]:
         if self._short:
             yield notice(
-                "dropped_rows",
+                "short_rows",
                 f"Rows with fewer than {self._dialect.width:,} cells were read as if they ended "
                 f"in blanks: {self._short:,} of them. Check that none lacks a cell further left.",
             )

@@ -48,7 +48,7 @@ def read_sheet(payload: Payload, options: TextOptions, expected: Sequence[str]) 
     if found is None:
         raise no_rows()
     message = f"Of the workbook's {len(titles)} sheets, {quote(found.title)} was read; see `sheet`."
-    notices = [notice("dropped_rows", message)] if len(titles) > 1 else []
+    notices = [notice("chosen_sheet", message)] if len(titles) > 1 else []
     return sheet_of_text(found.text, found.dialect, notices)
 
 
