@@ -9,6 +9,7 @@ from threadpoolctl import threadpool_limits
 from core import policy
 from core.arrays import Floats
 from core.attempt import Attempt, attempt_fit
+from core.data.groups import number_groups
 from core.data.labels import Labelled, label
 from core.data.parts import Parts
 from core.data.table import Examples
@@ -18,6 +19,7 @@ from core.model import Model
 from core.notices import Notice, notice
 from core.objective.loss import loss_for
 from core.options import Limits, Options
+from core.policy import Penalty
 from core.progress import Reporter
 from core.results import FitSummary, Inference, Watcher
 from core.stats.coefficients import read_out
@@ -27,7 +29,10 @@ from core.terms.columns import learn_columns
 
 @dataclass(frozen=True)
 class Fit:
-    """`coefficients` are in the caller's units, a row a classifier and a column a term."""
+    """`coefficients` are in the caller's units, a row a classifier and a column a term.
+
+    `penalty` is the kind that was used: a strength that was tuned is still "cv".
+    """
 
     model: Model
     terms: list[str]
@@ -35,6 +40,7 @@ class Fit:
     fit: FitSummary
     inference: Inference | None
     notices: list[Notice]
+    penalty: Penalty
 
 
 def fit(
@@ -56,16 +62,24 @@ def prepare(
     policy.check_options(options)
     _one_blas_thread()
     reporter.report("encoding", 0)
-    return label(split(data) if isinstance(data, Examples) else data, options, limits.max_classes)
+    parts = split(data) if isinstance(data, Examples) else data
+    labelled = label(parts, options, limits.max_classes)
+    return labelled if options.group is None else number_groups(labelled, options.group)
 
 
 def fit_labelled(
-    data: Labelled, options: Options, limits: Limits, reporter: Reporter, started: float
+    data: Labelled,
+    options: Options,
+    limits: Limits,
+    reporter: Reporter,
+    started: float,
+    given: Penalty | None = None,
 ) -> Fit:
+    """`given` takes the place of any default penalty."""
     columns = learn_columns(data, options)
     loss = loss_for(len(data.classes), options.multiclass)
     policy.check_size(data, columns.encoding, loss, options, limits)
-    penalty = policy.choose_penalty(data, columns.encoding, options)
+    penalty = given or policy.choose_penalty(data, columns.encoding, options)
     attempt = attempt_fit(data, columns, penalty, options, reporter)
     if attempt.separation and options.inference:
         raise DataError(
@@ -73,12 +87,11 @@ def fit_labelled(
             f"{attempt.separation.description}, and no standard errors. For two classes, "
             "firth=true gives finite ones; or exclude the columns",
         )
-    if attempt.separation and policy.leaves_penalty_open(options):
+    if attempt.separation and not given and policy.leaves_penalty_open(options):
         message = f"{attempt.separation.description}. A ridge penalty was added, l2 = 1."
         why = notice("separation", message, attempt.separation.columns)
-        attempt = attempt_fit(
-            data, columns, policy.ridge(data, options, 1.0, why), options, reporter
-        )
+        penalty = policy.ridge(data, options, 1.0, why)
+        attempt = attempt_fit(data, columns, penalty, options, reporter)
 
     problem, solution = attempt.problem, attempt.solution
     converged = solution.converged and not attempt.separation
@@ -86,7 +99,6 @@ def fit_labelled(
     if loss.coupled and not attempt.penalty.applies:
         theta = theta - theta[0]
     read = read_out(problem, theta)
-    model = Model(data.classes, options.multiclass, options.threshold, read.encoding, read.weights)
     summary = FitSummary(
         solver=options.solver,
         converged=converged,
@@ -99,11 +111,15 @@ def fit_labelled(
         rows=data.rows,
         seconds=perf_counter() - started,
     )
-    inference = None
-    if options.inference and converged:
-        inference = infer(problem, theta, read.values, read.shown)
     notices = [*data.notices, *columns.notices, *problem.notices, *_doubts(attempt, options)]
-    return Fit(model, read.terms, read.values, summary, inference, notices)
+    inference = root = None
+    if options.inference and converged:
+        inference, root, caveats = infer(data, problem, theta, read, options, reporter.heartbeat)
+        notices += caveats
+    model = Model(
+        data.classes, options.multiclass, options.threshold, read.encoding, read.weights, root
+    )
+    return Fit(model, read.terms, read.values, summary, inference, notices, penalty)
 
 
 def _doubts(attempt: Attempt, options: Options) -> list[Notice]:

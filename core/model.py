@@ -8,11 +8,13 @@ import numpy as np
 from core.arrays import Floats, Integers
 from core.data.table import Label, Table
 from core.errors import DataError
+from core.matrix.design import Design
 from core.notices import Notice
 from core.objective.loss import Loss, loss_for, sigmoid
 from core.options import Multiclass
 from core.stats import explanation
 from core.stats.explanation import Explanation
+from core.stats.intervals import MAX_WEIGHTS, intervals
 from core.terms.encoding import Encoding
 from core.terms.unseen import Flag, Unseen, may_be_unseen
 
@@ -24,24 +26,32 @@ _CELLS_AT_ONCE = 1 << 19
 
 @dataclass(slots=True)
 class Prediction:
-    """`probabilities` is P(y = 1) a row or, with more than two classes, (rows × classes)."""
+    """`probabilities` is P(y = 1) a row or, with more than two classes, (rows × classes).
+
+    `intervals` has one more axis: the lower and upper end of each probability's 95% interval.
+    """
 
     indices: Integers
     probabilities: Floats
     notices: list[Notice]
     flags: list[Flag]
     explanation: Explanation | None
+    intervals: Floats | None = None
 
 
 @dataclass(frozen=True, eq=False)
 class Model:
-    """`weights` has a row a classifier and a column a term, in the design's order and basis."""
+    """`weights` has a row a classifier and a column a term, in the design's order and basis.
+
+    `covariance_root` is (sources × classifiers × terms): independent errors of the weights.
+    """
 
     classes: tuple[Label, ...]
     multiclass: Multiclass
     threshold: float
     encoding: Encoding
     weights: Floats
+    covariance_root: Floats | None = None
 
     def __post_init__(self) -> None:
         shape = (self.loss.outputs, self.encoding.width)
@@ -63,6 +73,7 @@ class Model:
         threshold: float | None = None,
         strict: bool = False,
         explain: bool = False,
+        interval: bool = False,
     ) -> Prediction:
         """A class and probabilities for each row. `strict` refuses what training never saw."""
         explanations: list[Explanation] = []
@@ -82,6 +93,7 @@ class Model:
             unseen.notices() if unseen else [],
             unseen.flags() if unseen else [],
             explanation.join(explanations) if explain else None,
+            self._intervals(table, scores) if interval else None,
         )
 
     def log_probabilities(self, table: Table) -> Floats:
@@ -113,6 +125,44 @@ class Model:
             raise DataError("not_finite", f"row {row + 1} has values too large to score")
         return scores, unseen
 
+    @np.errstate(over="ignore", invalid="ignore")
+    def _intervals(self, table: Table, scores: Floats) -> Floats:
+        errors, groups = self._scoring_errors, len(self.encoding.groups)
+        step = max(min(self._rows_at_once, _CELLS_AT_ONCE // len(errors)), 1)
+        found = []
+        for start in range(0, max(table.rows, 1), step):
+            rows = slice(start, start + step)
+            _, cells, blocks = self.encoding.encode(table.take(rows), first_row=start)
+            moves = Design(blocks[:groups], cells.rows).scores_by_row(errors)  # Without offsets.
+            found.append(
+                intervals(
+                    self.loss,
+                    scores[:, rows],
+                    moves.reshape(len(errors) // len(scores), len(scores), -1),
+                )
+            )
+        return np.concatenate(found)
+
+    @cached_property
+    def _scoring_errors(self) -> Floats:
+        if self.covariance_root is None:
+            cause = "it has none: train it with `inference=true`"
+            if self.weights.size > MAX_WEIGHTS:
+                cause = (
+                    f"that is kept with `inference=true` for up to {MAX_WEIGHTS} weights (terms × "
+                    f"classifiers); this one has {self.weights.size:,}: train one with fewer"
+                )
+            raise DataError(
+                "invalid_option",
+                f"`interval` needs the model's covariance, and {cause}, or leave the option out",
+            )
+        flat = self.covariance_root.reshape(-1, self.encoding.width)
+        return np.hstack([flat[:, :1], *self._for_scoring(flat)])
+
+    def _for_scoring(self, weights: Floats) -> list[Floats]:
+        groups = zip(self.encoding.groups, self.encoding.spans, strict=True)
+        return [group.scoring_weights(weights[:, span]) for group, span in groups]
+
     @cached_property
     def _rows_at_once(self) -> int:
         cells = self.encoding.dense_width + len(self.weights) * self.encoding.stored
@@ -120,8 +170,7 @@ class Model:
 
     @cached_property
     def _by_group(self) -> list[Floats]:
-        groups = zip(self.encoding.groups, self.encoding.spans, strict=True)
-        return [group.scoring_weights(self.weights[:, span]) for group, span in groups]
+        return self._for_scoring(self.weights)
 
     @cached_property
     def _scoring_weights(self) -> Floats:

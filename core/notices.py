@@ -11,6 +11,7 @@ NoticeCode = Literal[
     "separation",
     "not_converged",
     "class_weight",
+    "approximate_inference",
     "similar_labels",
     "positive_class",
     "short_rows",

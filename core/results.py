@@ -1,8 +1,10 @@
 """What a fit reports about itself, in plain values that serialise as they stand."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Literal, TypeAlias
+
+from core.options import Errors
 
 Rows: TypeAlias = list[list[float | None]]
 Stage = Literal["reading", "encoding", "tuning", "fitting", "assessing"]
@@ -25,8 +27,21 @@ class FitSummary:
 
 
 @dataclass(frozen=True)
+class TermTest:
+    """Whether all the coefficients of a column or an interaction could be zero."""
+
+    term: str
+    df: int
+    p_value: float | None
+
+
+@dataclass(frozen=True)
 class Inference:
-    """Wald statistics, shaped as the coefficients. Null marks a figure that does not exist."""
+    """Tables are shaped as the coefficients. Null marks a figure that does not exist.
+
+    `groups` is how many the errors are clustered by. `method` is where the intervals and p-values
+    come from: the standard errors, or the profile of Firth's likelihood.
+    """
 
     std_errors: Rows
     z_values: Rows
@@ -38,6 +53,10 @@ class Inference:
     odds_ratio_ci_upper: Rows
     log_likelihood: float
     aic: float
+    errors: Errors = "model"
+    groups: int | None = None
+    method: Literal["wald", "profile"] = "wald"
+    term_tests: list[TermTest] = field(default_factory=list)
 
 
 @dataclass(frozen=True)

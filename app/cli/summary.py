@@ -50,6 +50,8 @@ def show_card(card: Json, url: str) -> None:
     sources = {"training": "training rows", "cross_validated": "cross-validated"}
     _overall({label: card["metrics"][key] for key, label in sources.items()})
     _coefficients(card)
+    if card["inference"]:
+        _inference(card["inference"])
     _notices(card["notices"])
     print(f"\nReport: {url}/models/{card['model_id']}/report")
 
@@ -154,6 +156,16 @@ def _coefficients(card: Json) -> None:
         )
     if len(rows) > _MAX_COLUMNS:
         print(f"These are the first of {len(rows):,} classes; --json gives all.")
+
+
+def _inference(inference: Json) -> None:
+    kind = {"model": "model-based", "robust": "robust (sandwich)"}[inference["errors"]]
+    clusters = f", clustered in {inference['groups']:,} groups" if inference["groups"] else ""
+    source = {"wald": "Wald's", "profile": "from the profile likelihood"}[inference["method"]]
+    _paragraph(f"Standard errors are {kind}{clusters}. Intervals and p-values are {source}.")
+    if joint := [test for test in inference["term_tests"] if test["df"] > 1]:
+        rows = [(test["term"], test["df"], _figure(test["p_value"])) for test in joint[:MAX_TERMS]]
+        _table(("joint test", "df", "p"), rows)
 
 
 def _chosen_terms(card: Json) -> list[int]:

@@ -57,11 +57,15 @@ def _check_fit(fit: FitSummary) -> None:
 
 def _check_inference(inference: Inference, rows: int, terms: int) -> None:
     for name, table in vars(inference).items():
-        if isinstance(table, list):
+        if isinstance(table, list) and name != "term_tests":
             shaped = len(table) == rows and all(len(row) == terms for row in table)
             require(shaped, f"inference.{name}", "must have the shape of `coefficients`")
     sound = all(map(_are_rates, inference.p_values))
     require(sound, "inference.p_values", "must be from 0 to 1")
+    tests = inference.term_tests
+    counts = [inference.groups or 0, *(test.df for test in tests)]
+    sound = len(tests) < terms and _are_counts(counts) and _are_rates(t.p_value for t in tests)
+    require(sound, "inference", "has a count, or a p-value in `term_tests`, out of range")
 
 
 def _check_metrics(metrics: Metrics, classes: list[Label], place: str) -> None:

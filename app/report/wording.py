@@ -47,6 +47,10 @@ NOTICES: dict[NoticeCode, tuple[str, str]] = {
     ),
     "short_rows": ("Some rows ended early", "Their last cells were taken as missing."),
     "chosen_sheet": ("The workbook has several sheets", "Only one of them was read."),
+    "approximate_inference": (
+        "The intervals and p-values are rough",
+        "Treat a result that is near the line as unsettled.",
+    ),
     "dropped_column": ("Some columns were left out", "They have no effect on predictions."),
     "dropped_rows": ("Some rows were left out", "The figures on this page do not count them."),
     "merged_levels": (

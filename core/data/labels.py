@@ -26,15 +26,27 @@ from core.options import Options
 
 
 class Piece(NamedTuple):
-    """Some rows, each with the index of its class and a positive weight (None: all 1)."""
+    """Some rows, each with the index of its class and a positive weight (None: all 1).
+
+    With the option `group`, each row also has the number of its group.
+    """
 
     table: Table
     labels: Integers
     weights: Floats | None
+    groups: Integers | None = None
 
     def take(self, rows: Integers | slice) -> "Piece":
         weights = None if self.weights is None else self.weights[rows]
-        return Piece(self.table.take(rows), self.labels[rows], weights)
+        groups = None if self.groups is None else self.groups[rows]
+        return Piece(self.table.take(rows), self.labels[rows], weights, groups)
+
+
+class Groups(NamedTuple):
+    """How many there are; and for each piece, those of its groups that have rows elsewhere too."""
+
+    size: int
+    shared: list[Integers]
 
 
 @dataclass(frozen=True)
@@ -56,6 +68,7 @@ class Labelled:
     lightest: float
     fractional: bool
     notices: list[Notice]
+    groups: Groups | None = None
 
     @property
     def rows(self) -> int:

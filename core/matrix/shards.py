@@ -69,7 +69,7 @@ def encode(encoding: Encoding, loss: Loss, shape: Shape, piece: Piece) -> Shard:
     tallest = max(_BATCH_CELLS // cells, least)
     shard = []
     for slab in _runs(len(piece.labels), max(_SLAB_CELLS // cells, tallest)):
-        table, labels, weights = piece if slab is _ALL else piece.take(slab)
+        table, labels, weights, groups = piece if slab is _ALL else piece.take(slab)
         design = encoding.encode(table, training=True).design
         shard += [
             Batch(
@@ -77,6 +77,7 @@ def encode(encoding: Encoding, loss: Loss, shape: Shape, piece: Piece) -> Shard:
                 labels[run],
                 loss.targets(labels[run]),
                 None if weights is None else weights[run],
+                None if groups is None else groups[run],
             )
             for run in _runs(len(labels), tallest)
         ]
@@ -121,9 +122,9 @@ def _draw(
     encoding: Encoding, loss: Loss, shape: Shape, rates: Floats, piece: Piece, seed: int
 ) -> Shard:
     chance = np.random.default_rng(seed).random(len(piece.labels), np.float32)
-    table, labels, weights = piece.take(np.flatnonzero(chance < rates.take(piece.labels)))
-    weights = (1 if weights is None else weights) / rates[labels]
-    return encode(encoding, loss, shape, Piece(table, labels, weights))
+    drawn = piece.take(np.flatnonzero(chance < rates.take(piece.labels)))
+    weights = (1 if drawn.weights is None else drawn.weights) / rates[drawn.labels]
+    return encode(encoding, loss, shape, drawn._replace(weights=weights))
 
 
 def _entries(piece: Piece) -> int:

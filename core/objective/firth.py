@@ -89,7 +89,7 @@ def _penalty_gradient(theta: Floats, root: Floats, shard: Shard) -> Floats:
     gradient = np.zeros(theta.shape)
     for batch in shard:
         scores = batch.design.scores(theta)
-        slopes = _leverages(scores, root, batch) * (sigmoid(scores) - 0.5)
+        slopes = leverages(scores, root, batch) * (sigmoid(scores) - 0.5)
         gradient += batch.design.transposed_times(slopes)
     return gradient
 
@@ -97,15 +97,15 @@ def _penalty_gradient(theta: Floats, root: Floats, shard: Shard) -> Floats:
 def _add_leverages(theta: Floats, root: Floats, shard: Shard) -> Shard:
     return [
         batch._replace(
-            weights=_leverages(batch.design.scores(theta), root, batch)[0]
+            weights=leverages(batch.design.scores(theta), root, batch)[0]
             + (1 if batch.weights is None else batch.weights)
         )
         for batch in shard
     ]
 
 
-def _leverages(scores: Floats, root: Floats, batch: Batch) -> Floats:
-    """The hat matrix's diagonal, (1 × rows)."""
+def leverages(scores: Floats, root: Floats, batch: Batch) -> Floats:
+    """The hat matrix's diagonal, (1 × rows); `root` is R, with RᵀR the inverse information."""
     variances = np.zeros(len(batch.labels))
     for start in range(0, len(root), 64):
         variances += np.square(batch.design.times(root[start : start + 64])).sum(axis=0)

@@ -22,6 +22,7 @@ class Batch(NamedTuple):
     labels: Integers
     targets: NDArray[Any]
     weights: Floats | None
+    groups: Integers | None = None
 
     def weigh(self, values: Floats) -> Floats:
         if self.weights is not None:

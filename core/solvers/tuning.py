@@ -30,7 +30,7 @@ def tune(
 ) -> tuple[float, float]:
     """The (l2, l1) with the least held-out loss. If both are "cv", they are kept equal."""
     folds.require_rows(data, LEAST_CLASS_ROWS, '"cv"')
-    count = min(_FOLDS, int(data.counts.sum(axis=0).min()))
+    count = min(_FOLDS, folds.most(data))
     pairs = _split(data, problem.objective, count)
     path, first, harmless = _path(problem, lasso=l1 == "cv")
     slack = _SLACK / data.rows
@@ -101,7 +101,7 @@ def _split(data: Labelled, whole: Objective, count: int) -> list[tuple[Objective
 def _weigh(count: int, group: Integers, held_out: bool, shard: Shard, before: Integers) -> Shard:
     weighed = []
     for block in shard:
-        chosen = (folds.assign(block.labels, before, count) == group) == held_out
+        chosen = (folds.assign(block.labels, block.groups, before, count) == group) == held_out
         weights = chosen if block.weights is None else chosen * block.weights
         weighed.append(block._replace(weights=weights))
         before = before + np.bincount(block.labels, minlength=len(before))

@@ -14,10 +14,14 @@ from core.terms.encoding import Encoding
 
 
 class Coefficients(NamedTuple):
-    """What a model scores with, and what people read: `values` of the design columns `shown`."""
+    """What a model scores with, and what people read.
+
+    Of the problem's design columns, `weights` are those `kept`, and `values` those `shown`.
+    """
 
     encoding: Encoding
     weights: Floats
+    kept: Integers | slice
     terms: list[str]
     values: Floats
     shown: Integers
@@ -34,11 +38,11 @@ def read_out(problem: Problem, theta: Floats) -> Coefficients:
             "not_finite",
             f"the coefficient of {quote(terms[finite.argmin()])} overflows; rescale the columns",
         )
+    kept: Integers | slice = slice(None)
     if problem.notices:
         # A column with no term left is no longer asked for.
-        encoding, left = encoding.keeping(shown)
-        wide = wide[:, left]
-    return Coefficients(encoding, wide, terms, values, shown)
+        encoding, kept = encoding.keeping(shown)
+    return Coefficients(encoding, wide[:, kept], kept, terms, values, shown)
 
 
 def starting_point(problem: Problem, objective: Objective, options: Options) -> Floats:

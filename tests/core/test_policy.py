@@ -69,14 +69,14 @@ def test_many_terms_get_a_fixed_penalty():
 
 def test_folds_are_stratified():
     labels = np.random.default_rng(0).choice(3, 1003, p=[0.9, 0.09, 0.01])
-    chosen = folds.assign(labels, np.zeros(3, int), 5)
+    chosen = folds.assign(labels, None, np.zeros(3, int), 5)
     for k in range(3):
         assert np.ptp(np.bincount(chosen[labels == k], minlength=5)) <= 1
 
 
 def test_cross_validated_metrics_match_scikit_learn_on_the_same_folds():
     x, y = generate(300, 5)
-    chosen, held = folds.assign(y, np.zeros(2, int), 4), np.zeros(300)
+    chosen, held = folds.assign(y, None, np.zeros(2, int), 4), np.zeros(300)
     for fold in range(4):
         model = LogisticRegression(C=0.05, solver="newton-cholesky", tol=1e-12)
         pipeline = make_pipeline(StandardScaler(), model).fit(x[chosen != fold], y[chosen != fold])
