@@ -14,6 +14,7 @@ from core.data.labels import Labelled, label
 from core.data.parts import Parts
 from core.data.table import Examples
 from core.errors import DataError
+from core.formula.rows import select_rows
 from core.matrix.shards import split
 from core.model import Model
 from core.notices import Notice, notice
@@ -63,7 +64,9 @@ def prepare(
     _one_blas_thread()
     reporter.report("encoding", 0)
     parts = split(data) if isinstance(data, Examples) else data
-    labelled = label(parts, options, limits.max_classes)
+    parts, labelling, notices = select_rows(parts, options)
+    labelled = label(parts, labelling, limits.max_classes)
+    labelled.notices.extend(notices)
     return labelled if options.group is None else number_groups(labelled, options.group)
 
 

@@ -50,6 +50,10 @@ class Options(Labelling):
     threshold: float = option(0.5, "Predict y = 1 from this probability up.", ge=0, le=1)
     multiclass: Multiclass = option("ovr", "One-vs-all or softmax, past two classes.")
 
+    formula: str | None = option(
+        None, "The label and the terms in R's notation, such as `y ~ log(income) + age * plan`."
+    )
+    drop_missing: bool = option(False, "Leave out rows that have a missing feature, as R does.")
     exclude: Sequence[str] = option((), "Columns to leave out.")
     include: Sequence[str] = option((), "Columns to keep although they look like IDs.")
     categorical: Sequence[str] = option((), "Columns to take as categories, spelt exactly.")

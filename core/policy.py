@@ -62,6 +62,10 @@ def check_options(options: Options) -> None:
     literal = options.learning_rate is not None
     standardized = options.standardize or (options.standardize is None and options.l2 == "cv")
     conflicts = (
+        (
+            options.formula is not None and options.degree > 1,
+            "a formula spells out its own products, as in I(x^2) or a:b: leave out degree",
+        ),
         (literal and options.solver != "gd", "learning_rate is for solver=gd alone"),
         (bool(options.l1) and options.solver != "auto", "l1 needs solver=auto"),
         (options.firth and options.solver != "auto", "firth needs solver=auto"),
@@ -87,8 +91,9 @@ def check_size(
         raise DataError("bad_option", f"firth is for two classes, not {len(data.classes)}")
     terms = encoding.width
     remedy = "lower degree" if options.degree > 1 else "exclude some columns"
+    remedy = "shorten the formula" if options.formula else remedy
     size = f"{terms:,} terms" if terms < 10**15 else "over 10^15 terms"
-    if terms * loss.outputs > limits.max_terms:
+    if encoding.size * loss.outputs > limits.max_terms:
         raise DataError(
             "too_many_terms",
             f"the model would have {size} for each of {loss.outputs} classifiers, over the limit "

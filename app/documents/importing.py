@@ -31,7 +31,7 @@ def read_document(content: bytes, limits: Limits) -> PortableModel:
     _check_features(document)
     encoding = document.encoding()
     _check_groups(encoding)
-    if rows * encoding.width > limits.max_terms:
+    if rows * encoding.size > limits.max_terms:
         message = (
             f"the document describes over {limits.max_terms:,} coefficients; "
             "check its `groups`, or raise LOGITD_MAX_TERMS"

@@ -1,9 +1,9 @@
 """Requests that carry labelled rows: training and evaluation."""
 
 from dataclasses import fields
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Self
 
-from pydantic import BaseModel, Field
+from pydantic import BaseModel, Field, model_validator
 
 from app.schemas.options import model_of
 from app.schemas.rows import (
@@ -16,6 +16,7 @@ from app.schemas.rows import (
     Threshold,
     Vector,
 )
+from core.formula.formula import target_of
 from core.options import Labelling, Options
 
 if TYPE_CHECKING:
@@ -44,6 +45,12 @@ class TrainOptions(LabelledOptions, _Options):  # type: ignore[misc]
         max_length=1000,
         description="In place of data: a path or glob under LOGITD_DATA_ROOT.",
     )
+
+    @model_validator(mode="after")
+    def _take_target_from_formula(self) -> Self:
+        if self.formula is not None:
+            self.__dict__["target"] = target_of(self.formula, self.target)
+        return self
 
     def for_core(self) -> Options:
         return Options(**{field.name: getattr(self, field.name) for field in fields(Options)})

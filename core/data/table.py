@@ -110,6 +110,11 @@ class Examples:
     labels: Categories | None = None
     weights: Floats | None = None
 
+    def take(self, rows: Integers | slice) -> "Examples":
+        labels = self.labels and Categories(self.labels.codes[rows], self.labels.levels)
+        weights = None if self.weights is None else self.weights[rows]
+        return Examples(self.table.take(rows), labels, weights)
+
 
 def level_text(value: Label) -> str:
     """A value as the name of a category, so that 3 and 3.0 are one level."""

@@ -6,8 +6,8 @@ Vectors come in stacks, one a classifier: coefficients are (K × width), and row
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from functools import cached_property, lru_cache
-from itertools import combinations
-from typing import Any
+from itertools import accumulate, combinations
+from typing import Any, Self
 
 import numpy as np
 
@@ -54,9 +54,10 @@ class Block(ABC):
         data = other.matrix.data * np.repeat(weights, np.diff(other.matrix.indptr))
         return (transposed(self.matrix).tocsr() @ same_pattern(other.matrix, data)).toarray()  # type: ignore[no-any-return]
 
-    def joined(self, following: "Block") -> "Block | None":
-        """This block and the next as one, if that makes their products quicker."""
-        return None
+    @classmethod
+    def join(cls, blocks: list[Self]) -> Sequence["Block"]:
+        """Neighbours of this class as one block, if that makes their products quicker."""
+        return blocks
 
 
 class Dense(Block):
@@ -96,10 +97,9 @@ class Dense(Block):
     def cross(self, other: Block, weights: Floats) -> Floats:
         return other.transposed_times(self.values.T * weights)
 
-    def joined(self, following: Block) -> Block | None:
-        if not isinstance(following, Dense):
-            return None
-        return Dense(np.concatenate([self.values, following.values], axis=1))
+    @classmethod
+    def join(cls, blocks: list[Self]) -> Sequence[Block]:
+        return [Dense(np.concatenate([block.values for block in blocks], axis=1))]
 
 
 class Sparse(Block):
@@ -178,18 +178,16 @@ class Codes(Sparse):
             cell += table
             out[across, down] += table.T
 
-    def joined(self, following: Block) -> Block | None:
-        if not isinstance(following, Codes):
-            return None
-        shift, values = self.width, None
-        spans = [*self.spans, *(slice(s.start + shift, s.stop + shift) for s in following.spans)]
-        if self.values is not None or following.values is not None:
-            both = (self, following)
-            values = np.hstack(
-                [np.ones(b.slots.shape) if b.values is None else b.values for b in both]
-            )
-        slots = np.concatenate([self.slots, following.slots + shift], axis=1)
-        return Codes(slots, spans, shift + following.width, values)
+    @classmethod
+    def join(cls, blocks: list[Self]) -> Sequence[Block]:
+        *starts, width = accumulate((block.width for block in blocks), initial=0)
+        shifted = list(zip(blocks, starts, strict=True))
+        slots = np.concatenate([block.slots + start for block, start in shifted], axis=1)
+        spans = [slice(s.start + at, s.stop + at) for block, at in shifted for s in block.spans]
+        if all(block.values is None for block in blocks):
+            return [Codes(slots, spans, width)]
+        values = [np.ones(b.slots.shape) if b.values is None else b.values for b in blocks]
+        return [Codes(slots, spans, width, np.concatenate(values, axis=1))]
 
 
 def product(vectors: Floats, matrix: Floats) -> Floats:

@@ -4,7 +4,7 @@ Vectors come in stacks, one a classifier: coefficients are (K × width), and row
 """
 
 from collections.abc import Iterable
-from itertools import combinations
+from itertools import combinations, groupby
 from typing import Any
 
 import numpy as np
@@ -24,12 +24,10 @@ class Design:
         self.offset = offset
         self.spans: list[tuple[Block, slice]] = []
         stop = 1
-        for block in blocks:
-            start, stop = stop, stop + block.width
-            if self.spans and (both := self.spans[-1][0].joined(block)):
-                self.spans[-1] = both, slice(self.spans[-1][1].start, stop)
-            else:
-                self.spans.append((block, slice(start, stop)))
+        for _, alike in groupby(blocks, type):
+            run = list(alike)
+            for block in run if len(run) == 1 else run[0].join(run):
+                self.spans.append((block, slice(stop, stop := stop + block.width)))
 
     @property
     def dense(self) -> Floats:

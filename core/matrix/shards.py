@@ -8,7 +8,7 @@ import numpy as np
 from core.arrays import Floats
 from core.data.labels import Labelled, Piece
 from core.data.parts import LocalParts, Parts
-from core.data.table import Categories, Examples
+from core.data.table import Examples
 from core.objective import kernels
 from core.objective.cost_model import MAX_DENSE_TERMS, Shape
 from core.objective.kernels import Batch, Shard
@@ -37,17 +37,7 @@ def split(examples: Examples) -> Parts[Examples]:
     if cells < _CELLS_WORTH_A_THREAD or len(lengths) > 1:
         return LocalParts([examples])
     count = min(2 * -(-cells // (2 * _CELLS_A_PIECE)), 32)
-    runs = _runs(table.rows, -(-table.rows // count))
-    return LocalParts(
-        [
-            Examples(
-                table.take(run),
-                labels and Categories(labels.codes[run], labels.levels),
-                None if weights is None else weights[run],
-            )
-            for run in runs
-        ]
-    )
+    return LocalParts([examples.take(run) for run in _runs(table.rows, -(-table.rows // count))])
 
 
 def shape_of(data: Labelled, encoding: Encoding) -> Shape:

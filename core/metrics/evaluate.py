@@ -6,6 +6,9 @@ from core.data.classes import find_class
 from core.data.labels import Piece, resolve, to_piece
 from core.data.table import Examples, Label
 from core.errors import DataError, quote, some
+from core.formula.arithmetic import placing
+from core.formula.formula import counts_in
+from core.formula.rows import as_trials
 from core.metrics.tally import Scored
 from core.model import Model
 from core.notices import Notice, notice
@@ -15,25 +18,35 @@ def score_examples(
     model: Model, examples: Examples, target: str | None, weight: str | None
 ) -> tuple[Scored, list[Notice]]:
     """Rows with no label or no weight are left out, with a notice."""
-    resolved = resolve(target, weight, examples)
-    if not examples.table.named:
-        names = _by_position(model, examples.table.names, {target, weight})
-        resolved = resolved._replace(table=replace(resolved.table, names=names))
+    table, aside = examples.table, {target, weight}
+    if target not in table.names and (counts := counts_in(target)):
+        aside |= {name for count in counts for name in count.columns} - set(model.encoding.names)
+        with placing(0):
+            resolved = resolve(None, None, as_trials(counts, weight, examples))
+    else:
+        resolved = resolve(target, weight, examples)
+    if not table.named:
+        table = replace(table, names=_by_position(model, table.names, aside), named=True)
+        resolved = resolved._replace(table=replace(resolved.table, names=table.names))
     piece = to_piece(None, resolved, [_class_of(v, model) for v in resolved.labels.levels])
     if not len(piece.labels):
         raise DataError("no_rows", "there are no labelled rows to evaluate")
-    scored, notices = score_piece(model, piece)
-    if dropped := examples.table.rows - len(piece.labels):
+    try:
+        scored, notices = score_piece(model, piece)
+    except DataError:
+        model.scores(table)  # To name the row as the caller counts it.
+        raise
+    if dropped := resolved.table.rows - len(piece.labels):
         message = f"Left out for having no label, or a weight of 0: {dropped:,} of the rows."
         notices.append(notice("dropped_rows", message, [target] if target else []))
     return scored, notices
 
 
 def score_piece(model: Model, piece: Piece) -> tuple[Scored, list[Notice]]:
-    scores, surprises = model.scores(piece.table)
+    scores, unseen = model.scores(piece.table)
     log_probabilities = model.loss.log_probabilities(scores)
     scored = Scored(log_probabilities, piece.labels, piece.weights, model.threshold)
-    return scored, surprises.notices() if surprises else []
+    return scored, unseen.notices() if unseen else []
 
 
 def _by_position(model: Model, given: tuple[str, ...], labels: set[str | None]) -> tuple[str, ...]:

@@ -30,7 +30,8 @@ class Coefficients(NamedTuple):
 @np.errstate(over="ignore", invalid="ignore")
 def read_out(problem: Problem, theta: Floats) -> Coefficients:
     encoding = problem.encoding
-    wide = problem.objective.widen(theta)
+    wide = problem.objective.widen(theta).copy()
+    wide[:, 0] -= encoding.offset_mean
     shown, terms = _shown(problem)
     values = encoding.to_caller_units(wide)[:, shown]
     if not (finite := np.isfinite(values).all(axis=0)).all():
@@ -63,6 +64,7 @@ def starting_point(problem: Problem, objective: Objective, options: Options) -> 
         )
     wide = np.zeros((outputs, problem.encoding.width))
     wide[:, shown] = given
+    wide[:, 0] += problem.encoding.offset_mean
     theta = problem.encoding.from_caller_units(wide)[:, problem.free]
     if not objective.evaluate(theta).cost < 1e100:
         raise DataError("bad_option", "initial_coefficients are so large that the cost overflows")
@@ -73,5 +75,7 @@ def starting_point(problem: Problem, objective: Objective, options: Options) -> 
 
 def _shown(problem: Problem) -> tuple[Integers, list[str]]:
     encoding = problem.encoding
-    shown = encoding.order[np.isin(encoding.order, problem.free, kind="table")]
+    shown = encoding.order
+    if problem.objective.free is not None:
+        shown = shown[np.isin(shown, problem.free, kind="table")]
     return shown, list(map(encoding.terms.__getitem__, shown.tolist()))

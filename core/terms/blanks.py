@@ -10,7 +10,7 @@ from core.arrays import Floats, Integers, Mask
 from core.data.labels import Labelled
 from core.matrix.blocks import Block, Dense
 from core.options import Options
-from core.terms.group import TermGroup, require
+from core.terms.group import TermGroup, among, require
 from core.terms.inputs import Cells, Inputs
 
 
@@ -24,7 +24,7 @@ class Blanks(TermGroup):
     def learn(
         cls, data: Labelled, inputs: Inputs, columns: Integers, options: Options
     ) -> Self | None:
-        chosen = np.intersect1d(columns, inputs.incomplete, assume_unique=True)
+        chosen = among(columns, inputs.incomplete)
         return cls(inputs, chosen) if len(chosen) else None
 
     def check(self) -> None:

@@ -12,7 +12,7 @@ from core.data.labels import Labelled
 from core.data.levels import Levels
 from core.matrix.blocks import Block, Codes
 from core.options import Options
-from core.terms.group import Storage, TermGroup, require
+from core.terms.group import Storage, TermGroup, among, require
 from core.terms.inputs import Cells, Inputs
 
 
@@ -26,7 +26,7 @@ class Indicators(TermGroup):
     def learn(
         cls, data: Labelled, inputs: Inputs, columns: Integers, options: Options
     ) -> Self | None:
-        chosen = np.intersect1d(columns, inputs.categorical, assume_unique=True)
+        chosen = among(columns, inputs.categorical)
         return cls(inputs, chosen) if len(chosen) else None
 
     def check(self) -> None:
@@ -55,8 +55,7 @@ class Indicators(TermGroup):
         if len(self.columns) < slots.shape[1]:
             places, renumbered = self._among_all
             slots = renumbered.take(slots.take(places, axis=1))
-        spares = 0 if cells.training else 2 * len(self.columns)
-        return Codes(slots, self._spans, self.starts[-1] + spares)
+        return Codes(slots, self._spans, self.starts[-1] + (0 if cells.training else self.spare))
 
     @property
     def storage(self) -> Storage:
@@ -65,6 +64,10 @@ class Indicators(TermGroup):
     @property
     def entries(self) -> float:
         return len(self.columns)
+
+    @cached_property
+    def spare(self) -> int:
+        return 2 * len(self.columns)
 
     @property
     def owners(self) -> Integers:

@@ -1,6 +1,7 @@
 """Deciding what each input column is: a number, a category, or left out."""
 
 import re
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from functools import partial
 
@@ -13,6 +14,8 @@ from core.data.labels import Labelled, Piece, unknown_column
 from core.data.moments import Moments
 from core.data.table import Numbers
 from core.errors import DataError, quote, some
+from core.formula.formula import read_formula
+from core.formula.groups import learn_formula, roles
 from core.notices import Notice, notice
 from core.options import Options
 from core.terms.encoding import Encoding
@@ -40,31 +43,44 @@ class Columns:
 
 def learn_columns(data: Labelled, options: Options) -> Columns:
     """The terms that the options call for, learnt from the rows."""
-    inputs, notices = learn_inputs(data, options)
+    if options.formula is not None:
+        formula = read_formula(options.formula)
+        terms = formula.terms(data.names, options)
+        inputs, notices = learn_inputs(data, options, roles(formula, terms, data.names, options))
+        return Columns(learn_formula(data, inputs, formula, terms, options), notices)
+    inputs, notices = learn_inputs(data, options, {})
     columns = np.flatnonzero(inputs.used)
     groups = (kind.learn(data, inputs, columns, options) for kind in DEFAULT)
     return Columns(Encoding(inputs, tuple(filter(None, groups))), notices)
 
 
-def learn_inputs(data: Labelled, options: Options) -> tuple[Inputs, list[Notice]]:
-    """What each column but the label and the weight holds, and whether it is of use."""
-    role = _roles(data.names, options)
+def learn_inputs(
+    data: Labelled, options: Options, asked: Mapping[str, Iterable[str | None]]
+) -> tuple[Inputs, list[Notice]]:
+    """What each column but the label and the weight holds, and whether it is of use.
+
+    `asked` replaces the options' lists of columns by role. Beside those, a "category" is one
+    whatever it holds, and a column that is "needed" is kept even if it never varies.
+    """
+    role = _roles(data.names, options, asked)
     inputs = np.flatnonzero(~role["label"])
     is_text = np.zeros(len(data.names), bool)
     if "category" in data.kinds:
         is_text[:] = [kind == "category" for kind in data.kinds]
     wanted = ~(role["label"] | role["exclude"])
     protected = role["include"] | role["categorical"]
-    categorical = wanted & (is_text | role["categorical"])
+    categorical = wanted & (is_text | role["categorical"] | role["category"])
     numeric = wanted & ~categorical
     maybe_ids = [] if data.sparse else _maybe_ids(data, numeric & ~protected)
 
     categories = np.flatnonzero(categorical).tolist()
-    survey = partial(_survey, data.unbalance, {c: not protected[c] for c in categories}, maybe_ids)
+    # Fractional weights are no counts of rows, whatever their scale.
+    unbalance = None if data.fractional else data.unbalance
+    survey = partial(_survey, unbalance, {c: not protected[c] for c in categories}, maybe_ids)
     measured, counted = data.pieces.reduce(survey, _merge)
     ids = {c for c, found in counted.items() if found and found.never_repeats and not protected[c]}
     if again := [c for c in categories if c not in ids and (found := counted[c]) and found.partial]:
-        recount = partial(_count, data.unbalance, dict.fromkeys(again, False))
+        recount = partial(_count, unbalance, dict.fromkeys(again, False))
         counted |= data.pieces.reduce(recount, _merge_counts)
 
     stored = np.cumsum(~is_text) - 1
@@ -91,13 +107,14 @@ def learn_inputs(data: Labelled, options: Options) -> tuple[Inputs, list[Notice]
             levels[column], any_merged = counts.to_levels(found, exact=exact)
             merged += [data.names[column]] * any_merged
             constant[column] = levels[column].slots < 2
+    constant &= ~role["needed"]
     used = wanted & ~constant
     used[list(ids)] = False
     rare = [c for c in levels if constant[c] and levels[c].pooled]
     constant[rare] = False
 
     names, kinds = data.names, data.kinds
-    if options.categorical:
+    if (categorical & ~is_text).any():
         kinds = tuple("category" if c else kind for c, kind in zip(categorical, kinds, strict=True))
     if len(inputs) < len(names):
         names = tuple(names[column] for column in inputs.tolist())
@@ -127,22 +144,25 @@ def learn_inputs(data: Labelled, options: Options) -> tuple[Inputs, list[Notice]
     return learnt, notices
 
 
-def _roles(names: tuple[str, ...], options: Options) -> dict[str, Mask]:
+def _roles(
+    names: tuple[str, ...], options: Options, asked: Mapping[str, Iterable[str | None]]
+) -> dict[str, Mask]:
     given = {
-        "label": [
-            name for name in (options.target, options.weight, options.group) if name is not None
-        ],
+        "label": (options.target, options.weight, options.group),
         "exclude": options.exclude,
         "include": options.include,
         "categorical": options.categorical,
+        "category": (),
+        "needed": (),
+        **asked,
     }
-    place = {name: index for index, name in enumerate(names)} if any(given.values()) else {}
     role = dict(zip(given, np.zeros((len(given), len(names)), bool), strict=True))
-    for option, listed in given.items():
-        for name in listed:
-            if name not in place:
-                raise unknown_column(option, name, names)
-            role[option][place[name]] = True
+    listed = [(option, name) for option in given for name in given[option] if name is not None]
+    place = {name: index for index, name in enumerate(names)} if listed else {}
+    for option, name in listed:
+        if name not in place:
+            raise unknown_column(option, name, names)
+        role[option][place[name]] = True
     if both := sorted(set(options.exclude) & set(options.include)):
         raise DataError("bad_option", f"{some(both, len(both))} is in both exclude and include")
     return role
@@ -160,7 +180,7 @@ Survey = tuple[Moments, dict[int, Counts | None]]
 
 
 def _survey(
-    unbalance: Floats, categories: dict[int, bool], maybe_ids: list[int], piece: Piece
+    unbalance: Floats | None, categories: dict[int, bool], maybe_ids: list[int], piece: Piece
 ) -> Survey:
     counted = _count(unbalance, categories, piece)
     for position in maybe_ids:
@@ -173,10 +193,10 @@ def _survey(
 
 
 def _count(
-    unbalance: Floats, categories: dict[int, bool], piece: Piece
+    unbalance: Floats | None, categories: dict[int, bool], piece: Piece
 ) -> dict[int, Counts | None]:
     copies = None
-    if categories and piece.weights is not None:
+    if categories and piece.weights is not None and unbalance is not None:
         given = piece.weights * unbalance[piece.labels]
         copies = np.where(np.abs(given - given.round()) < 1e-12 * given, given.round(), 1)
     return {

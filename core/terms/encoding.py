@@ -65,6 +65,11 @@ class Encoding:
     def width(self) -> int:
         return 1 + sum(group.width for group in self.groups)
 
+    @property
+    def size(self) -> int:
+        """The weights that a classifier scores with, which is what limits apply to."""
+        return self.width + sum(group.spare for group in (*self.groups, *self.offsets))
+
     @cached_property
     def dense_width(self) -> int:
         """The design columns that take a cell in every row, the intercept among them."""
@@ -78,6 +83,11 @@ class Encoding:
     @cached_property
     def degree(self) -> int:
         return max((group.degree for group in self.groups if isinstance(group, Linear)), default=1)
+
+    @cached_property
+    def offset_mean(self) -> float:
+        """A training design leaves this out of its offset, so that θ = 0 is a fair start."""
+        return sum(float(group.average(np.ones((1, group.width)))[0]) for group in self.offsets)
 
     @cached_property
     def keeps_sparse(self) -> bool:
@@ -181,6 +191,7 @@ class Encoding:
         if self.offsets:
             fixed = [group.encode(cells) for group in self.offsets]
             design.offset = np.sum([b.times_by_row(np.ones((1, b.width)))[0] for b in fixed], 0)
+            design.offset -= self.offset_mean if training else 0
             blocks += fixed
         return Encoded(design, cells, blocks)
 

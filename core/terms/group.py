@@ -70,6 +70,11 @@ class TermGroup(ABC):
         return self.width
 
     @property
+    def spare(self) -> int:
+        """How many more columns it has outside training, as for levels that it does not know."""
+        return 0
+
+    @property
     def owners(self) -> Integers:
         """The column that each term is made from, or -1 if there are several."""
         return np.full(self.width, self.columns[0] if len(self.columns) == 1 else -1)
@@ -109,7 +114,7 @@ class TermGroup(ABC):
         return self
 
     def scoring_weights(self, weights: Floats) -> Floats:
-        """The weights of a block encoded outside training, which may have spare columns."""
+        """The weights of a block encoded outside training, with its `spare` columns."""
         return weights
 
     def average(self, weights: Floats) -> Floats:
@@ -123,6 +128,11 @@ class TermGroup(ABC):
         """
         moves = block.times_by_row(weights) - self.average(weights)[:, None]
         return np.repeat(moves[:, :, None] / len(self.columns), len(self.columns), axis=2)
+
+
+def among(columns: Integers, suited: Integers) -> Integers:
+    """Those of `columns` that are `suited`. Both are in order."""
+    return columns[suited.searchsorted(columns) < suited.searchsorted(columns, "right")]
 
 
 class StateError(ValueError):

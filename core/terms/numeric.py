@@ -13,7 +13,7 @@ from core.errors import DataError
 from core.matrix.blocks import Block, Dense, Sparse
 from core.options import MAX_DEGREE, Options
 from core.terms import polynomial
-from core.terms.group import TermGroup, require
+from core.terms.group import TermGroup, among, require
 from core.terms.inputs import Cells, Inputs
 
 
@@ -31,7 +31,7 @@ class Linear(TermGroup):
     def learn(
         cls, data: Labelled, inputs: Inputs, columns: Integers, options: Options
     ) -> Self | None:
-        chosen = np.intersect1d(columns, inputs.numeric, assume_unique=True)
+        chosen = among(columns, inputs.numeric)
         count = len(chosen)
         return (
             cls(inputs, chosen, np.zeros(count), np.ones(count), options.degree) if count else None

@@ -1,0 +1,125 @@
+"""Numbers computed from columns: log(income), I(dose^2), and what `offset` and `cbind` hold."""
+
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from functools import cached_property, reduce
+from typing import Any
+
+import numpy as np
+
+from core.arrays import Floats
+from core.errors import DataError, near_miss, quote
+from core.formula.syntax import Node, spell
+
+FUNCTIONS: dict[str, np.ufunc] = {
+    "I": np.positive,
+    "log": np.log,
+    "log1p": np.log1p,
+    "sqrt": np.sqrt,
+}
+_OPERATORS: dict[str, np.ufunc] = {
+    "+": np.add,
+    "-": np.subtract,
+    "*": np.multiply,
+    "/": np.divide,
+    "^": np.power,
+}
+
+
+class RowError(Exception):
+    """What is wrong with a row, in a piece that may not know its place in the table."""
+
+    def __init__(self, row: int, what: str, remedy: str) -> None:
+        super().__init__(row, what, remedy)
+
+    def placed(self, first_row: int) -> DataError:
+        row, what, remedy = self.args
+        return DataError("invalid_value", f"in row {first_row + row + 1}, {what}; {remedy}")
+
+
+@contextmanager
+def placing(first_row: int) -> Iterator[None]:
+    """Turns a `RowError` into the caller's error, for rows that start at `first_row`."""
+    try:
+        yield
+    except RowError as error:
+        raise error.placed(first_row) from None
+
+
+@dataclass(frozen=True)
+class Arithmetic:
+    """An expression that is known to be sound. `text` is its one spelling."""
+
+    node: Node
+    text: str
+
+    @classmethod
+    def of(cls, node: Node) -> "Arithmetic":
+        arithmetic = cls(node, _spelling(node))
+        if not arithmetic.columns:
+            raise node.mistake("this names no column, so it is the same in every row; remove it")
+        return arithmetic
+
+    @property
+    def column(self) -> str | None:
+        """Its name, if it is only a column."""
+        return self.node.text if self.node.form == "name" else None
+
+    @cached_property
+    def columns(self) -> tuple[str, ...]:
+        return tuple(dict.fromkeys(node.text for node in self.node.walk() if node.form == "name"))
+
+    @np.errstate(all="ignore")
+    def evaluate(self, column: Callable[[str], Floats]) -> Floats:
+        """A value a row: NaN where a column has a gap. Raises `RowError` outside the domain."""
+        given = {name: column(name) for name in self.columns}
+        values: Floats = _evaluate(self.node, given)
+        gaps = reduce(np.logical_or, map(np.isnan, given.values()))
+        if not (sound := gaps | (np.abs(values) < 1e150)).all():
+            row = int(sound.argmin())
+            cells = ", ".join(f"{quote(name)} is {cells[row]:g}" for name, cells in given.items())
+            fault = "is too large" if np.isfinite(values[row]) else "has no finite value"
+            raise RowError(
+                row,
+                f"{self.text[:100]} {fault} where {cells[:200]}",
+                "correct the cell, or send null if it is unknown",
+            )
+        return np.where(gaps, np.nan, values) if gaps.any() else values
+
+
+def unknown_function(node: Node, known: Iterable[str]) -> DataError:
+    names = list(known)
+    meant = "C" if node.text in ("factor", "as.factor", "relevel") else near_miss(node.text, names)
+    remedy = f"did you mean {meant}()?" if meant in names else f"choose from {', '.join(names)}"
+    return node.mistake(f"{quote(node.text)} is not a function here; {remedy}")
+
+
+def _spelling(node: Node) -> str:
+    """As R prints it. Refuses whatever is not arithmetic."""
+    if node.form == "name":
+        return spell(node.text)
+    if node.form == "number":
+        return node.text
+    if node.form == "call" and node.text not in FUNCTIONS:
+        raise unknown_function(node, FUNCTIONS)
+    if node.form == "call" and len(node.parts) > 1:
+        raise node.parts[1].mistake(f"{node.text}() takes one argument; remove this one")
+    if not node.parts or node.form == "keyword" or ":" in node.operators:
+        raise node.mistake("expected arithmetic, made of columns, numbers and + - * / ^")
+    first, *others = map(_spelling, node.parts)
+    if node.form == "chain":
+        spaced = (mark if mark in "/^" else f" {mark} " for mark in node.operators)
+        return first + "".join(map(str.__add__, spaced, others))
+    return f"-{first}" if node.form == "minus" else f"{node.text}({first})"
+
+
+def _evaluate(node: Node, columns: dict[str, Floats]) -> Any:
+    if not node.parts:
+        return columns[node.text] if node.form == "name" else float(node.text)
+    value = _evaluate(node.parts[0], columns)
+    for operator, part in zip(node.operators, node.parts[1:], strict=True):
+        value = _OPERATORS[operator](value, _evaluate(part, columns))
+    if node.form == "call":
+        return FUNCTIONS[node.text](value)
+    return -value if node.form == "minus" else value
