@@ -33,10 +33,17 @@ class Prediction:
 
     indices: Integers
     probabilities: Floats
-    notices: list[Notice]
-    flags: list[Flag]
+    unseen: Unseen | None
     explanation: Explanation | None
     intervals: Floats | None = None
+
+    @property
+    def notices(self) -> list[Notice]:
+        return self.unseen.notices() if self.unseen else []
+
+    @property
+    def flags(self) -> list[Flag]:
+        return self.unseen.flags() if self.unseen else []
 
 
 @dataclass(frozen=True, eq=False)
@@ -74,12 +81,16 @@ class Model:
         strict: bool = False,
         explain: bool = False,
         interval: bool = False,
+        first_row: int = 0,
     ) -> Prediction:
-        """A class and probabilities for each row. `strict` refuses what training never saw."""
+        """A class and probabilities for each row. `strict` refuses what training never saw.
+
+        Errors count rows as if `first_row` others stood above these.
+        """
         explanations: list[Explanation] = []
-        scores, unseen = self.scores(table, explanations if explain else None)
+        scores, unseen = self.scores(table, explanations if explain else None, first_row)
         if unseen and strict:
-            unseen.refuse()
+            raise next(unseen.refusals())[1]
         if len(self.classes) == 2:
             probabilities = sigmoid(scores[0])
             cut = self.threshold if threshold is None else threshold
@@ -90,8 +101,7 @@ class Model:
         return Prediction(
             indices,
             probabilities,
-            unseen.notices() if unseen else [],
-            unseen.flags() if unseen else [],
+            unseen,
             explanation.join(explanations) if explain else None,
             self._intervals(table, scores) if interval else None,
         )
@@ -102,7 +112,7 @@ class Model:
 
     @np.errstate(over="ignore", invalid="ignore")
     def scores(
-        self, table: Table, explanations: list[Explanation] | None = None
+        self, table: Table, explanations: list[Explanation] | None = None, first_row: int = 0
     ) -> tuple[Floats, Unseen | None]:
         """θᵀx as (classifiers × rows). Each batch is explained into the list, if given."""
         encoding, weights, rows = self.encoding, self._scoring_weights, table.rows
@@ -111,17 +121,17 @@ class Model:
         unseen = None
         for start in range(0, rows, step) if rows else [0]:
             batch = table if rows <= step else table.take(slice(start, start + step))
-            encoded = encoding.encode(batch, first_row=start)
+            encoded = encoding.encode(batch, first_row=first_row + start)
             batches.append(encoded.design.scores_by_row(weights))
             if may_be_unseen(encoded.cells):
-                unseen = unseen or Unseen(encoding.inputs, rows)
+                unseen = unseen or Unseen(encoding.inputs, rows, first_row)
                 unseen.add(encoded.cells)
             if explanations is not None:
                 explained = explanation.explain(encoding, encoded, weights[:, 0], self._by_group)
                 explanations.append(explained)
         scores = batches[0] if len(batches) == 1 else np.concatenate(batches, axis=1)
         if not np.vdot(scores, scores) < np.inf and not (sound := np.abs(scores) < 1e300).all():
-            row = sound.all(axis=0).argmin()
+            row = first_row + sound.all(axis=0).argmin()
             raise DataError("not_finite", f"row {row + 1} has values too large to score")
         return scores, unseen
 

@@ -6,7 +6,7 @@ from typing import Literal
 
 import numpy as np
 
-from core.arrays import Mask
+from core.arrays import Integers, Mask
 from core.data.table import Label
 from core.errors import DataError, quote, some
 from core.notices import Notice, NoticeCode, notice
@@ -16,63 +16,50 @@ Code = Literal["unseen_level", "missing_value"]
 Flag = tuple[NoticeCode, str, Mask]
 
 _EXAMPLES = 3
+_ROWS_NAMED = 5
 
 
 @dataclass
 class Unseen:
-    """Gathers them over the batches of one table's rows."""
+    """Where they are among one table's `rows`, which stand below `start` others."""
 
     inputs: Inputs
     rows: int
+    start: int = 0
     masks: dict[tuple[Code, str], Mask] = field(default_factory=dict)
     examples: dict[str, list[Label]] = field(default_factory=dict)
 
     def add(self, cells: Cells) -> None:
+        first = cells.first_row - self.start
         for code, column, mask in self._find(cells):
             key = (code, self.inputs.names[column])
             if key not in self.masks:
                 self.masks[key] = np.zeros(self.rows, bool)
-            self.masks[key][cells.first_row : cells.first_row + len(mask)] = mask
+            self.masks[key][first : first + len(mask)] = mask
 
     def flags(self) -> list[Flag]:
         return [(code, name, mask) for (code, name), mask in self.masks.items()]
 
-    def refuse(self) -> None:
+    def refusals(self, places: Integers | None = None) -> Iterator[tuple[int, DataError]]:
+        """What `strict` says of each cell, with its row's index. `places` are the rows' own."""
         for (code, name), mask in self.masks.items():
-            what = "no value"
-            if code == "unseen_level":
-                what = f"the unseen level {quote(self.examples[name][0])}"
-            raise DataError(
-                code,
-                f"row {mask.argmax() + 1} has {what} in column {quote(name)}, and strict is set; "
-                f"without strict, it scores as {self._stand_in(code, [name])}",
-            )
+            stand_in = _stand_in(self.inputs, code, [name])
+            for rank, at in enumerate(np.flatnonzero(mask).tolist()):
+                what = "no value" if code == "missing_value" else "an unseen level"
+                if code == "unseen_level" and not rank:
+                    what = f"the unseen level {quote(self.examples[name][0])}"
+                row = 1 + (self.start + at if places is None else places[at])
+                message = (
+                    f"row {row} has {what} in column {quote(name)}, and strict is set; "
+                    f"without strict, it scores as {stand_in}"
+                )
+                yield at, DataError(code, message)
 
     def notices(self) -> list[Notice]:
-        notices = []
-        for code in dict.fromkeys(code for code, _ in self.masks):
-            masks = {name: mask for (kind, name), mask in self.masks.items() if kind == code}
-            rows = int(np.logical_or.reduce(list(masks.values())).sum())
-            if code == "unseen_level":
-                shown = [
-                    f"{quote(name)}: {', '.join(map(quote, self.examples[name]))}"
-                    for name in list(masks)[:_EXAMPLES]
-                ]
-                what = f"a level that the model does not know (such as {'; '.join(shown)})"
-            else:
-                what = f"no value for {some(masks, len(masks))}, which had no gaps in training"
-            subject = "1 row has" if rows == 1 else f"{rows:,} rows have"
-            message = f"{subject} {what}. Such a cell scores as {self._stand_in(code, masks)}."
-            notices.append(notice(code, message, masks))
-        return notices
-
-    def _stand_in(self, code: Code, names: Collection[str]) -> str:
-        levels = self.inputs.levels.items()
-        pooled = {found.pooled for column, found in levels if self.inputs.names[column] in names}
-        if code == "missing_value" or True not in pooled:
-            return "its column's average effect"
-        rare = "its column's rare levels, which were pooled in training"
-        return rare if len(pooled) == 1 else f"{rare}, or failing those as its average effect"
+        """With no row numbers, for a table whose rows are not all of the caller's."""
+        counts = UnseenCounts(self.inputs)
+        counts.add(self, None)
+        return counts.notices()
 
     def _find(self, cells: Cells) -> Iterator[tuple[Code, int, Mask]]:
         inputs = self.inputs
@@ -91,8 +78,63 @@ class Unseen:
                 yield "missing_value", column, blank
 
 
+@dataclass
+class _Count:
+    rows: int = 0
+    first: list[int] = field(default_factory=list)
+    columns: dict[str, list[Label]] = field(default_factory=dict)  # with any levels as examples
+
+
+@dataclass
+class UnseenCounts:
+    """What the notices say, summed over any number of tables."""
+
+    inputs: Inputs
+    by_code: dict[Code, _Count] = field(default_factory=dict)
+
+    def add(self, unseen: Unseen, places: Integers | None) -> None:
+        """`places` is (rows,): how many of the request's rows stand above each."""
+        for code in dict.fromkeys(code for code, _ in unseen.masks):
+            masks = {name: mask for (kind, name), mask in unseen.masks.items() if kind == code}
+            flagged = np.flatnonzero(np.logical_or.reduce(list(masks.values())))
+            count = self.by_code.setdefault(code, _Count())
+            count.rows += len(flagged)
+            if places is not None:
+                count.first += (places[flagged[: _ROWS_NAMED - len(count.first)]] + 1).tolist()
+            for name in masks:
+                count.columns.setdefault(name, unseen.examples.get(name, []))
+
+    def notices(self) -> list[Notice]:
+        return [self._notice(code, count) for code, count in self.by_code.items()]
+
+    def _notice(self, code: Code, count: _Count) -> Notice:
+        columns = count.columns
+        if code == "unseen_level":
+            shown = [
+                f"{quote(name)}: {', '.join(map(quote, columns[name]))}"
+                for name in list(columns)[:_EXAMPLES]
+            ]
+            what = f"a level that the model does not know (such as {'; '.join(shown)})"
+        else:
+            what = f"no value for {some(columns, len(columns))}, which had no gaps in training"
+        if count.first:
+            what += f": row{'s' * (count.rows > 1)} {some(count.first, count.rows, _ROWS_NAMED)}"
+        subject = "1 row has" if count.rows == 1 else f"{count.rows:,} rows have"
+        stand_in = _stand_in(self.inputs, code, columns)
+        return notice(code, f"{subject} {what}. Such a cell scores as {stand_in}.", columns)
+
+
 def may_be_unseen(cells: Cells) -> bool:
     """A quick test that spares ordinary rows the search."""
     if cells.categories and cells.slots.max(initial=0) >= cells.inputs.slot_starts[-1]:
         return True
     return cells.gaps is not None
+
+
+def _stand_in(inputs: Inputs, code: Code, names: Collection[str]) -> str:
+    levels = inputs.levels.items()
+    pooled = {found.pooled for column, found in levels if inputs.names[column] in names}
+    if code == "missing_value" or True not in pooled:
+        return "its column's average effect"
+    rare = "its column's rare levels, which were pooled in training"
+    return rare if len(pooled) == 1 else f"{rare}, or failing those as its average effect"
