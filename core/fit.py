@@ -9,7 +9,7 @@ from threadpoolctl import threadpool_limits
 from core import policy
 from core.arrays import Floats
 from core.attempt import Attempt, attempt_fit
-from core.data.groups import number_groups
+from core.data.groups import keep_origins_whole, number_groups
 from core.data.labels import Labelled, label
 from core.data.parts import Parts
 from core.data.table import Examples
@@ -67,7 +67,9 @@ def prepare(
     parts, labelling, notices = select_rows(parts, options)
     labelled = label(parts, labelling, limits.max_classes)
     labelled.notices.extend(notices)
-    return labelled if options.group is None else number_groups(labelled, options.group)
+    if options.group is not None:
+        return number_groups(labelled, options.group)
+    return keep_origins_whole(labelled) if options.formula else labelled
 
 
 def fit_labelled(

@@ -28,7 +28,7 @@ from core.options import Options
 class Piece(NamedTuple):
     """Some rows, each with the index of its class and a positive weight (None: all 1).
 
-    With the option `group`, each row also has the number of its group.
+    Rows that belong together share a number in `groups`.
     """
 
     table: Table
@@ -151,6 +151,7 @@ class Resolved(NamedTuple):
     labels: Categories
     weights: Floats | None
     listed: bool
+    origins: Integers | None
 
 
 def resolve(target: str | None, weight: str | None, examples: Examples) -> Resolved:
@@ -187,13 +188,13 @@ def resolve(target: str | None, weight: str | None, examples: Examples) -> Resol
             f"row {sound.argmin() + 1} has the weight {weights[sound.argmin()]}; "
             "every weight must be a number from 0 to 1e100",
         )
-    return Resolved(table, labels, weights, examples.labels is not None)
+    return Resolved(table, labels, weights, examples.labels is not None, examples.origins)
 
 
 def to_piece(balance: Floats | None, resolved: Resolved, lookup: list[int]) -> Piece:
     """`lookup` gives each level's class, or -1 for a level that is no label."""
     labels = np.array([*lookup, -1], np.int32).take(resolved.labels.codes)
-    piece = Piece(resolved.table, labels, resolved.weights)
+    piece = Piece(resolved.table, labels, resolved.weights, resolved.origins)
     kept = labels >= 0 if piece.weights is None else (labels >= 0) & (piece.weights > 0)
     if not kept.all():
         piece = piece.take(np.flatnonzero(kept))
@@ -221,7 +222,7 @@ def unknown_column(option: str, name: str, names: tuple[str, ...]) -> DataError:
 
 
 def _count(max_classes: int, resolved: Resolved) -> list[_Census]:
-    table, (codes, levels), weights, listed = resolved
+    table, (codes, levels), weights, listed, _ = resolved
     if len(levels) > 20 * max_classes:
         check_classes(tuple(levels), len(codes), max_classes)
     shifted = codes + np.intp(1)

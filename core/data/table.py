@@ -104,16 +104,21 @@ class Table:
 
 @dataclass(frozen=True)
 class Examples:
-    """Rows to learn from. Labels and weights come beside the table, or in named columns of it."""
+    """Rows to learn from. Labels and weights come beside the table, or in named columns of it.
+
+    `origins` numbers the caller's rows, where one of those became several of these.
+    """
 
     table: Table
     labels: Categories | None = None
     weights: Floats | None = None
+    origins: Integers | None = None
 
     def take(self, rows: Integers | slice) -> "Examples":
         labels = self.labels and Categories(self.labels.codes[rows], self.labels.levels)
         weights = None if self.weights is None else self.weights[rows]
-        return Examples(self.table.take(rows), labels, weights)
+        origins = None if self.origins is None else self.origins[rows]
+        return Examples(self.table.take(rows), labels, weights, origins)
 
 
 def level_text(value: Label) -> str:

@@ -55,12 +55,17 @@ def select_rows(
         notices.append(notice("dropped_rows", f"{subject} left out for having {cause}.", worst))
         parts = parts.map(partial(_complete_rows, options))
     if counts := _formula(options).counts:
-        parts = parts.map(partial(as_trials, counts, options.weight))
+        kept = np.array([survey.rows - survey.incomplete for survey in surveys])
+        parts = parts.map_with(
+            partial(as_trials, counts, options.weight), list(kept.cumsum() - kept)
+        )
         options = replace(options, target=None, weight=None)
     return parts, options, notices
 
 
-def as_trials(counts: Sequence[Arithmetic], weight: str | None, examples: Examples) -> Examples:
+def as_trials(
+    counts: Sequence[Arithmetic], weight: str | None, examples: Examples, first_row: int = 0
+) -> Examples:
     """Each row as its failures, labelled 0, and its successes, labelled 1, weighted by count."""
     trials = _trials(counts, examples.table)
     labelled = replace(examples, labels=Categories(np.zeros(len(trials), int), (0,)))
@@ -70,7 +75,9 @@ def as_trials(counts: Sequence[Arithmetic], weight: str | None, examples: Exampl
     chosen = trials > 0
     chosen[:, 0] |= ~chosen[:, 1]
     rows, labels = np.nonzero(chosen)
-    return Examples(examples.table.take(rows), Categories(labels, (0, 1)), trials[chosen])
+    return Examples(
+        examples.table.take(rows), Categories(labels, (0, 1)), trials[chosen], first_row + rows
+    )
 
 
 def _trials(counts: Sequence[Arithmetic], table: Table) -> Floats:

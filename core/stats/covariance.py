@@ -55,16 +55,23 @@ def side_by_side(roots: Sequence[Root]) -> Root:
 
 
 def sandwich(
-    data: Labelled, objective: Objective, theta: Floats, bread: Root, *, repeats: bool, firth: bool
+    data: Labelled,
+    objective: Objective,
+    theta: Floats,
+    bread: Root,
+    *,
+    repeats: bool,
+    clusters: int | None,
+    firth: bool,
 ) -> Root:
     """The robust covariance, from the inverse information `bread`.
 
-    It is HC0 or, with G groups, the clustered estimator times G / (G - 1).
+    It is HC0 or, with G `clusters`, that times G / (G - 1). See `gradient_products` for `repeats`.
     """
     flat = bread.values.reshape(len(bread.values), -1)
     meat = gradient_products(data, objective, theta, bread.classifiers, repeats)
-    if data.groups:
-        meat *= data.groups.size / (data.groups.size - 1)
+    if clusters:
+        meat *= clusters / (clusters - 1)
     if firth:
         added = partial(_added_rows, objective.widen(theta), objective.widen(flat))
         free = slice(None) if objective.free is None else objective.free

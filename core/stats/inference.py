@@ -55,12 +55,19 @@ def infer(
 ) -> Inferred:
     """`theta` (K × terms) is the optimum of `problem`; `read` is the same as callers see it."""
     objective, values = problem.objective, read.values
-    default = "robust" if data.groups or options.class_weight or data.fractional else "model"
+    clusters = data.groups.size if data.groups and options.group is not None else None
+    default = "robust" if clusters or options.class_weight or data.fractional else "model"
     robust = (options.errors or default) == "robust"
     # Asking for robust errors says that even whole weights are sampling weights.
     repeats = not data.fractional and options.errors != "robust"
     sandwich = partial(
-        covariance.sandwich, data, objective, theta, repeats=repeats, firth=options.firth
+        covariance.sandwich,
+        data,
+        objective,
+        theta,
+        repeats=repeats,
+        clusters=clusters,
+        firth=options.firth,
     )
     breads = covariance.inverse_information(objective, theta)
     roots = list(map(sandwich, breads)) if robust else breads
@@ -76,7 +83,7 @@ def infer(
         values + Z * std_errors,
         {term: _wald_test(term, places, values, converted) for term, places in effects.items()},
     )
-    notices = _few_groups(data, options) if robust else []
+    notices = _few_groups(clusters, options) if robust else []
     if profiled := options.firth and not robust:
         root, directions = roots[0].values[:, 0], converted[0].values[:, 0]
         notices += _profile(problem, theta, read, root, directions, table, heartbeat)
@@ -102,7 +109,7 @@ def infer(
         log_likelihood=log_likelihood,
         aic=2 * theta[objective.loss.coupled :].size - 2 * log_likelihood,
         errors="robust" if robust else "model",
-        groups=data.groups.size if robust and data.groups else None,
+        groups=clusters if robust else None,
         method="profile" if profiled else "wald",
         term_tests=list(table.tests.values()),
     )
@@ -180,11 +187,11 @@ def _profile(
     return [notice("approximate_inference", message)]
 
 
-def _few_groups(data: Labelled, options: Options) -> list[Notice]:
-    if not data.groups or data.groups.size >= _FEW_GROUPS:
+def _few_groups(clusters: int | None, options: Options) -> list[Notice]:
+    if not clusters or clusters >= _FEW_GROUPS:
         return []
     message = (
-        f"There are only {data.groups.size} groups. With fewer than about {_FEW_GROUPS}, clustered "
+        f"There are only {clusters} groups. With fewer than about {_FEW_GROUPS}, clustered "
         "errors and p-values tend to be too small."
     )
     return [notice("approximate_inference", message, [str(options.group)])]

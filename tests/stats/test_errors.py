@@ -145,6 +145,25 @@ def test_clustered_intervals_of_several_classes_follow_the_delta_method(multicla
         assert [test.df for test in fitted.inference.term_tests] == [2, 4, 2, 6]
 
 
+def test_a_row_of_counts_is_one_draw_for_the_sandwich_and_for_folds():
+    random = np.random.default_rng(3)
+    dose = random.normal(size=40)
+    dead = random.binomial(50, expit(dose + random.normal(size=40)))
+    columns = {"dose": dose, "dead": dead, "alive": 50 - dead}
+    parts = [Examples(table({n: v[half::2] for n, v in columns.items()})) for half in (0, 1)]
+    options = Options(formula="cbind(dead, alive) ~ dose", errors="robust", folds=40)
+    trained = train(LocalParts(parts), options)
+
+    def fitted(rows):
+        model = sm.GLM(dead[rows] / 50, sm.add_constant(dose)[rows], sm.families.Binomial())
+        return model.fit(tol=1e-13, cov_type="HC0")
+
+    assert_allclose(trained.inference.std_errors[0], fitted(slice(None)).bse, rtol=1e-6)
+    held = np.array([fitted(np.arange(40) != at).predict([1, dose[at]])[0] for at in range(40)])
+    loss = -(dead @ np.log(held) + (50 - dead) @ np.log(1 - held)) / 2000
+    assert trained.cross_validated.log_loss == pytest.approx(loss)
+
+
 def test_few_groups_get_a_notice_and_no_test_that_they_cannot_support():
     frame, patient = visits()
     fitted = fit_frame(frame.assign(site=patient % 3), group="site", inference=True)
