@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy import sparse
 
-from benchmarks.training.workloads import LEVEL_COUNTS
+from benchmarks.training.workloads import CROSSED_LEVELS, FORMULA, LEVEL_COUNTS
 
 OURS = "logitd"
 ENOUGH_ITERATIONS = 100_000
@@ -44,6 +44,8 @@ def peers_for(workload):
         return [
             f"LogisticRegressionCV {name}" for name in ("newton-cholesky", "lbfgs", "newton-cg")
         ]
+    if workload.shape == "formula":
+        return ["glum"]
     if workload.l1:
         return ["glum", "skglm", "liblinear", "scikit-learn saga"]
     peers = ["liblinear"] * (workload.shape == "sparse")
@@ -72,7 +74,13 @@ def logitd(workload, dataset, setting):
 
     table = Table.from_matrix(dataset.numbers)
     terms = ["intercept", *table.names]
-    if dataset.codes is not None:
+    if dataset.crossed:
+        levels = [str(code) for code in range(CROSSED_LEVELS)]
+        crossed = [Categories(codes, levels) for codes in dataset.codes]
+        kinds = (*table.kinds, "category", "category")
+        table = Table((*table.names, "a", "b"), kinds, dataset.numbers, crossed)
+        terms += _crossed_terms("{}={}")
+    elif dataset.codes is not None:
         columns = {
             f"c{number}": Categories(codes, [f"level{code}" for code in range(count)])
             for number, (count, codes) in enumerate(zip(LEVEL_COUNTS, dataset.codes, strict=True))
@@ -82,6 +90,7 @@ def logitd(workload, dataset, setting):
         terms += [f"{name}={level}" for name in columns for level in columns[name].levels]
     examples = Examples(table, Categories(dataset.labels, list(range(workload.classes))))
     options = Options(
+        formula=f"~ {FORMULA}" if dataset.crossed else None,
         l2=workload.l2,
         l1=workload.l1 or None,
         multiclass="softmax" if workload.softmax else "ovr",
@@ -140,6 +149,8 @@ def scikit_learn_cv(workload, dataset, setting):
 
 
 def glum(workload, dataset, setting):
+    if dataset.crossed:
+        return _glum_formula(dataset, setting)
     import tabmat
     from glum import GeneralizedLinearRegressor
 
@@ -162,6 +173,30 @@ def glum(workload, dataset, setting):
         _targets(workload, dataset),
         lambda labels: _coefficients(GeneralizedLinearRegressor(**options).fit(matrix, labels)),
     )
+
+
+def _glum_formula(dataset, setting):
+    import pandas as pd
+    from glum import GeneralizedLinearRegressor
+
+    frame = pd.DataFrame(dataset.numbers).rename(columns=lambda place: f"x{place + 1}")
+    terms = [*frame, *_crossed_terms("{}[{}]")]
+    for name, codes in zip("ab", dataset.codes, strict=True):
+        frame[name] = pd.Categorical.from_codes(codes, range(CROSSED_LEVELS))
+    model = GeneralizedLinearRegressor(
+        family="binomial", formula=FORMULA, drop_first=True, gradient_tol=setting.tolerance
+    )
+
+    def read(fitted):
+        by_term = dict(zip(fitted.feature_names_, fitted.coef_, strict=True))
+        return np.array([[fitted.intercept_, *map(by_term.get, terms)]]), 0
+
+    return lambda: model.fit(frame, dataset.labels), read
+
+
+def _crossed_terms(spelling):
+    a, b = ([spelling.format(name, code) for code in range(1, CROSSED_LEVELS)] for name in "ab")
+    return [*a, *b, *(f"{first}:{second}" for first in a for second in b)]
 
 
 def liblinear(workload, dataset, setting):

@@ -100,9 +100,9 @@ def _timed_fit(workload, setting, cap):
 
 
 def _head(dataset):
-    rows = slice(WARM_UP_ROWS)
+    rows = slice(WARM_UP_ROWS * (25 if dataset.crossed else 1))  # some rows for each pair
     codes = None if dataset.codes is None else dataset.codes[:, rows]
-    return Dataset(dataset.numbers[rows], dataset.labels[rows], codes)
+    return Dataset(dataset.numbers[rows], dataset.labels[rows], codes, dataset.crossed)
 
 
 def _memory(field):

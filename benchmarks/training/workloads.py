@@ -13,6 +13,8 @@ from benchmarks import data
 from benchmarks.environments import CACHE
 
 LEVEL_COUNTS = (3, 7, 15, 25, 50, 100, 300, 1000)
+CROSSED_LEVELS = 30
+FORMULA = "x1 + x2 + x3 + x4 + x5 + a * b"
 
 
 @dataclass(frozen=True)
@@ -20,16 +22,23 @@ class Dataset:
     numbers: np.ndarray | sparse.csr_array
     labels: np.ndarray
     codes: np.ndarray | None = None
+    crossed: bool = False
 
     @cached_property
     def matrix(self):
-        """The numbers, then one column a level."""
+        """The numbers, then one column a level; if `crossed`, the terms of `FORMULA`."""
         if self.codes is None:
             return self.numbers
-        levels = [
-            sparse.eye_array(count, format="csr")[codes]
-            for count, codes in zip(LEVEL_COUNTS, self.codes, strict=True)
-        ]
+        if self.crossed:
+            a, b = self.codes
+            contrasts = sparse.eye_array(CROSSED_LEVELS, format="csr")[:, 1:]
+            pairs = sparse.kron(contrasts, contrasts, format="csr")
+            levels = [contrasts[a], contrasts[b], pairs[CROSSED_LEVELS * a + b]]
+        else:
+            levels = [
+                sparse.eye_array(count, format="csr")[codes]
+                for count, codes in zip(LEVEL_COUNTS, self.codes, strict=True)
+            ]
         return sparse.hstack([sparse.csr_array(self.numbers), *levels], format="csr")
 
 
@@ -80,12 +89,16 @@ class Workload:
         codes = None
         if self.shape == "categories":
             codes = data.category_codes(self.rows, LEVEL_COUNTS, random)
+        if crossed := self.shape == "formula":
+            codes = random.integers(0, CROSSED_LEVELS, (2, self.rows), np.int32)
         active = 0.1 if self.shape == "few-active" else 1.0
-        labels = data.labels_for(Dataset(numbers, None, codes).matrix, random, self.classes, active)
+        labels = data.labels_for(
+            Dataset(numbers, None, codes, crossed).matrix, random, self.classes, active
+        )
         if self.shape == "units":
             offsets = random.uniform(-10, 10, self.columns)
             numbers = (numbers + offsets) * 10 ** random.uniform(-2, 4, self.columns)
-        return Dataset(numbers, labels, codes)
+        return Dataset(numbers, labels, codes, crossed)
 
     def cost(self, dataset, coefficients, l2):
         """J for coefficients with a row a classifier and the intercept first."""
@@ -111,6 +124,16 @@ WORKLOADS = (
     ),
     Workload(
         "levels", "500,000 rows, 1,500 levels", 3, 500_000, 10, "categories", reference="glum"
+    ),
+    Workload(
+        "formula",
+        "500,000 rows, a formula of 905 terms",
+        3,
+        500_000,
+        5,
+        "formula",
+        l2=None,
+        reference="glum",
     ),
     Workload("ovr", "100,000 × 100, 10 classes, one-vs-all", 5, 100_000, 100, classes=10),
     Workload(
