@@ -11,6 +11,7 @@ from app.schemas.conventions import habits_of
 from app.schemas.train import TrainOptions
 from core.data.table import Categories, Kind, Table
 from core.errors import DataError, some
+from core.formula.formula import read_formula
 from core.options import Limits
 from core.terms.encoding import Encoding
 
@@ -19,7 +20,10 @@ Roles = Mapping[int, Role]
 
 def roles_to_learn(sheet: Sheet, options: TrainOptions) -> Roles:
     """Every column stays, so that core can name what it leaves out, but some are never read."""
-    chosen: dict[str | None, Role] = dict.fromkeys(options.categorical, "category")
+    formula = read_formula(options.formula)
+    chosen: dict[str | None, Role] = {n: "skip" for n in sheet.names if not formula.reads(n)}
+    chosen.pop(options.group, None)
+    chosen |= dict.fromkeys([*options.categorical, *formula.categories], "category")
     chosen |= dict.fromkeys(options.exclude, "skip")
     chosen |= {options.weight: "number"}
     if options.target not in options.categorical:

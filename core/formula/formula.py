@@ -91,9 +91,9 @@ class Formula:
 
 
 @lru_cache(maxsize=8)
-def read_formula(text: str) -> Formula:
-    """Refuses every mistake that shows without the data."""
-    formula = Formula(*parse_formula(text))
+def read_formula(text: str | None) -> Formula:
+    """Refuses every mistake that shows without the data. No formula stands for `~ .`."""
+    formula = Formula(*parse_formula("~ ." if text is None else text))
     _ = formula.counts, formula.named, formula.categories
     return formula
 

@@ -13,7 +13,7 @@ from core.data.parts import Parts
 from core.data.table import Categories, Examples, Table
 from core.errors import DataError, quote, some
 from core.formula.arithmetic import Arithmetic, RowError
-from core.formula.formula import Formula, read_formula, target_of
+from core.formula.formula import read_formula, target_of
 from core.notices import Notice, notice
 from core.options import Options
 
@@ -54,7 +54,7 @@ def select_rows(
         subject = "1 row was" if dropped == 1 else f"{dropped:,} rows were"
         notices.append(notice("dropped_rows", f"{subject} left out for having {cause}.", worst))
         parts = parts.map(partial(_complete_rows, options))
-    if counts := _formula(options).counts:
+    if counts := read_formula(options.formula).counts:
         kept = np.array([survey.rows - survey.incomplete for survey in surveys])
         parts = parts.map_with(
             partial(as_trials, counts, options.weight), list(kept.cumsum() - kept)
@@ -94,7 +94,7 @@ def _trials(counts: Sequence[Arithmetic], table: Table) -> Floats:
 
 
 def _survey(options: Options, examples: Examples) -> list[_Survey]:
-    table, formula, fault = examples.table, _formula(options), None
+    table, formula, fault = examples.table, read_formula(options.formula), None
     gaps = _gaps(options, table) if options.drop_missing else {}
     categories = {*options.categorical, *formula.categories}
     terms = formula.terms(table.names, options) if options.formula else []
@@ -107,10 +107,6 @@ def _survey(options: Options, examples: Examples) -> list[_Survey]:
         fault = error
     incomplete = int(np.any(list(gaps.values()), axis=0).sum())
     return [_Survey(table.rows, incomplete, {n: int(m.sum()) for n, m in gaps.items()}, fault)]
-
-
-def _formula(options: Options) -> Formula:
-    return read_formula(options.formula or "~ .")
 
 
 def _numbers(table: Table, value: Arithmetic, categories: Collection[str], name: str) -> Floats:
@@ -128,7 +124,7 @@ def _gaps(options: Options, table: Table) -> dict[str, Mask]:
     if table.sparse:
         return {}
     aside = {options.target, options.weight, *options.exclude}
-    formula, gaps = _formula(options), {}
+    formula, gaps = read_formula(options.formula), {}
     for position, name in enumerate(table.names):
         if name == options.group or (name not in aside and formula.reads(name)):
             column = table.column(position)
