@@ -9,16 +9,17 @@ from typing import Any, cast
 
 from fastapi import FastAPI
 from fastapi.middleware.asyncexitstack import AsyncExitStackMiddleware
+from fastapi.routing import APIRoute
 from starlette.datastructures import State
-from starlette.routing import Route
 from starlette.types import ASGIApp, Receive, Scope, Send
 
-from app import startup
+from app import scratch, startup
 from app.edge import logs, openapi
 from app.edge.access import Access
 from app.edge.draining import Drain
 from app.edge.gateway import Gateway
 from app.edge.metrics import Metrics
+from app.edge.routes import Routes
 from app.edge.stalls import StallWatch
 from app.errors import ApiError
 from app.routers import (
@@ -70,12 +71,12 @@ class Application(FastAPI):
 
     def build_middleware_stack(self) -> ASGIApp:
         state = self.state
-        routes = [route for route in self.routes if isinstance(route, Route)]
+        routes = [route for route in self.routes if isinstance(route, APIRoute)]
         state.metrics = Metrics((m, route.path) for route in routes for m in route.methods or ())
         state.request_log = logs.RequestLog(state.settings.log_level)
         stack: ASGIApp = Gateway(
             AsyncExitStackMiddleware(self.router),
-            [route for route in routes if route.endpoint in DIRECT_HANDLERS],
+            Routes(routes, DIRECT_HANDLERS),
             Access(state.settings),
             state.metrics,
             state.request_log,
@@ -138,5 +139,7 @@ def __getattr__(name: str) -> FastAPI:
     """`app` is made on demand, so that importing the factory does not read the environment."""
     if name != "app":
         raise AttributeError(name)
+    scratch.require_folder()
+    startup.obey_cpu_quota()
     application = globals()["app"] = create_app(load_settings())
     return application

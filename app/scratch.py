@@ -1,8 +1,23 @@
-"""Letting go of the nameless files that hold large bodies and replies."""
+"""The nameless files that hold large bodies and replies."""
 
 import asyncio
+import os
+import sys
+import tempfile
 from contextlib import suppress
 from typing import IO
+
+
+def require_folder() -> None:
+    """End the program if none can be written, or not in the folder that TMPDIR names."""
+    try:
+        with tempfile.TemporaryFile(buffering=0, dir=os.environ.get("TMPDIR") or None) as file:
+            file.write(b"logitd")
+    except OSError as error:
+        sys.exit(
+            f"logitd: cannot write a temporary file ({error.strerror}); "
+            "set TMPDIR to a writable folder, with room for the largest request"
+        )
 
 
 def discard(file: IO[bytes]) -> None:

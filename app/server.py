@@ -15,7 +15,7 @@ from starlette.types import ASGIApp
 from uvicorn.config import STARTUP_FAILURE
 from uvicorn.supervisors import Multiprocess
 
-from app import startup
+from app import scratch, startup
 from app.edge import logs
 from app.edge.access import KEYLESS_REMEDY, is_loopback
 from app.edge.wire import Connection
@@ -32,6 +32,7 @@ def serve(settings: Settings) -> None:
     has_keys = settings.api_keys or settings.predict_keys
     if not (has_keys or settings.allow_no_keys or is_loopback(settings.host)):
         sys.exit(f"logitd: listening on {settings.host} takes keys; {KEYLESS_REMEDY}")
+    scratch.require_folder()
     logs.configure(settings.log_level)
     with _listen(settings.host, settings.port) as listener:
         host = f"[{settings.host}]" if ":" in settings.host else settings.host
@@ -55,6 +56,7 @@ def _config(settings: Settings, url: str) -> uvicorn.Config:
         workers=settings.workers,
         loop="uvloop",
         http=cast(Any, partial(Connection, stall_seconds=settings.max_stall_seconds)),
+        root_path=settings.root_path,
         ws="none",
         lifespan="on",
         log_config=None,

@@ -1,10 +1,12 @@
 """Everything that an operator can set. Each field is also a LOGITD_* variable."""
 
 import os
+import re
 import sys
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import (
+    AfterValidator,
     BaseModel,
     BeforeValidator,
     ConfigDict,
@@ -24,6 +26,12 @@ def _split(value: object) -> object:
     return value
 
 
+def _prefix(path: str) -> str:
+    if not re.fullmatch(r"[\w./~-]*", path, re.ASCII):
+        raise ValueError("give a path such as /scoring")
+    return f"/{path.strip('/')}".rstrip("/")
+
+
 CommaList = Annotated[tuple[str, ...], BeforeValidator(_split)]
 
 
@@ -34,7 +42,12 @@ class Settings(BaseModel):
     port: int = Field(8000, ge=0, le=65535, description="Port to listen on.")
     workers: PositiveInt = Field(1, description="Processes that answer requests.")
     store: str = Field(
-        "./logitd-data", repr=False, description="A folder, `memory`, or a postgresql:// URL."
+        "./logitd-data",
+        repr=False,
+        description="A folder, `memory`, or a PostgreSQL URL or connection string.",
+    )
+    root_path: Annotated[str, AfterValidator(_prefix)] = Field(
+        "", description="The path prefix that a proxy in front strips."
     )
     log_level: Literal["debug", "info", "warning", "error"] = Field(
         "info", description="The least severe log lines to write."
@@ -98,7 +111,10 @@ def load_settings(**flags: Any) -> Settings:
     except ValidationError as error:
         # The value is left out: it may be a key, or a URL with a password.
         fault = error.errors()[0]
-        places = [f"--{n}" if n in flags else f"LOGITD_{n}".upper() for n in fault["loc"][:1]]
+        places = [
+            f"--{n}".replace("_", "-") if n in flags else f"LOGITD_{n}".upper()
+            for n in fault["loc"][:1]
+        ]
         reason = fault["msg"].removeprefix("Value error, ")
         print("logitd", *places, reason, sep=": ", file=sys.stderr)
         raise SystemExit(2) from None

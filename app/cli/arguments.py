@@ -2,10 +2,12 @@
 
 import json
 import os
+import re
 from argparse import SUPPRESS, ArgumentParser, BooleanOptionalAction, Namespace
 from collections.abc import Callable, Sequence
-from difflib import get_close_matches
 from typing import TYPE_CHECKING, Any, get_args
+
+from core.errors import near_miss
 
 if TYPE_CHECKING:
     from pydantic import BaseModel
@@ -16,6 +18,7 @@ SERVE_FLAGS = {
     "port": "Port to listen on (default: 8000).",
     "workers": "Processes that answer requests (default: 1).",
     "store": "A folder, `memory`, or a postgresql:// URL (default: ./logitd-data).",
+    "root_path": "The path prefix that a proxy in front strips, such as /scoring.",
 }
 
 _MODEL = "A model's ID, a name, or name:version."
@@ -73,16 +76,16 @@ def _version(words: Sequence[str]) -> str:
 
 def _refuse(command: ArgumentParser, word: str) -> None:
     """argparse would answer with the usage of `logitd` itself, which has none of these flags."""
-    flags = [flag for flag in command._option_string_actions if flag.startswith("--")]
     flag = word.partition("=")[0]
-    nearest = get_close_matches(flag, flags, n=1, cutoff=0.7) if word.startswith("-") else []
-    remedy = f"did you mean {nearest[0]}?" if nearest else f"see `{command.prog} --help`"
+    flags = re.findall(r"(?:^  |, )(--[\w-]+)", command.format_help(), re.MULTILINE)
+    meant = near_miss(flag, flags) if word.startswith("-") else None
+    remedy = f"did you mean {meant}?" if meant else f"see `{command.prog} --help`"
     command.error(f"{flag!r} is not expected here; {remedy}")
 
 
 def _serve(parser: ArgumentParser) -> None:
     for name, meaning in SERVE_FLAGS.items():
-        parser.add_argument(f"--{name}", help=meaning)
+        parser.add_argument(f"--{name.replace('_', '-')}", help=meaning)
     parser.epilog = "Each flag overrides its variable, such as LOGITD_STORE."
 
 

@@ -28,9 +28,13 @@ class Need(IntEnum):
 
 _PROBES = re.compile(r"/healthz|/readyz|/v2/health/(live|ready)")
 _DOCS = re.compile(r"/|/openapi\.json|/docs(/[^/]*)?")
-_PREDICTING = re.compile(r"/predict|/v2|/v2/models/.+|/v1/models/.+")
+_PREDICTING = re.compile(r"/predict|/v2|/v2/models/.+|/v1/models(/.+)?")
 _HOST = re.compile(r"(?:\[(?P<address>.+)\]|(?P<name>[^:]*))(?::\d*)?")
 _PRIVATE_ENDINGS = (".internal", ".svc", ".cluster.local")
+_PROXY_HEADERS = (
+    *(b"forwarded", b"via", b"x-real-ip"),
+    *(b"x-forwarded-for", b"x-forwarded-host", b"x-forwarded-proto"),
+)
 
 KEYLESS_REMEDY = "set LOGITD_API_KEYS, or on a trusted network LOGITD_ALLOW_NO_KEYS=true"
 
@@ -82,6 +86,9 @@ class Access:
     def _check_keyless(self, scope: Scope, headers: Headers) -> None:
         host = headers.get(b"host", b"localhost")
         self._check_place((scope.get("server") or ("",))[0], host)
+        if not self._beyond_loopback and _is_forwarded(scope, headers):
+            message = f"without keys, requests through a proxy are refused; {KEYLESS_REMEDY}"
+            raise ApiError(403, "keys_required", message)
         if (b"origin" in headers or b"sec-fetch-site" in headers) and _is_foreign(host, headers):
             message = "without keys, pages from other origins are refused; set LOGITD_API_KEYS"
             raise ApiError(403, "origin_not_allowed", message)
@@ -124,6 +131,13 @@ def is_loopback(host: str) -> bool:
     if isinstance(address, IPv6Address) and address.ipv4_mapped:
         return address.ipv4_mapped.is_loopback
     return address.is_loopback
+
+
+def _is_forwarded(scope: Scope, headers: Headers) -> bool:
+    # Left to its defaults nginx adds no header, but asks in HTTP/1.0 with `Connection: close`.
+    if scope["http_version"] == "1.0" and headers.get(b"connection", b"").lower() == b"close":
+        return True
+    return not headers.keys().isdisjoint(_PROXY_HEADERS)
 
 
 def _is_foreign(host: bytes, headers: Headers) -> bool:

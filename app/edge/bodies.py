@@ -5,11 +5,11 @@ import os
 import tempfile
 import zlib
 from collections.abc import AsyncGenerator
-from contextlib import ExitStack, aclosing, closing
+from contextlib import ExitStack, aclosing
 from typing import IO
 from urllib.parse import parse_qsl
 
-from starlette.datastructures import Headers, UploadFile
+from starlette.datastructures import UploadFile
 from starlette.formparsers import MultiPartException, MultiPartParser
 from starlette.requests import Request
 from starlette.types import Message
@@ -44,6 +44,12 @@ async def receive(
 
     stalls = request.app.state.stalls
     first, more = _chunk_of(await stalls.next_message(request.receive))
+    if not first and not more and b"upgrade" in headers:
+        message = (
+            "no body came through, as under plain uvicorn when a request has an Upgrade header; "
+            "have the client use HTTP/1.1, or run `logitd serve` or `uvicorn --http h11`"
+        )
+        raise ApiError(400, "bad_request", message)
     if format and not more and not packed and len(first) <= limit:
         return Payload(format, first, len(first))
 
@@ -52,9 +58,8 @@ async def receive(
         chunks = _unpacked(chunks, limit, setting)
     try:
         if format is None:
-            with closing(_FormParser(request.headers, chunks)) as parser:
-                async with aclosing(chunks):
-                    return await _upload(request, parser, limit, setting)
+            async with aclosing(chunks):
+                return await _upload(request, chunks, limit, setting)
         return await _spool(format, chunks)
     except OSError as error:
         raise no_space("the body", error) from error
@@ -145,27 +150,10 @@ async def _spool(format: Format, chunks: Chunks) -> Payload:
     return Payload(format, file, size)
 
 
-class _FormParser(MultiPartParser):
-    """Starlette would close the file of an upload that breaks off, on the event loop."""
-
-    def __init__(self, headers: Headers, chunks: Chunks) -> None:
-        super().__init__(headers, chunks, max_files=1)
-        self._file: IO[bytes] | None = None
-
-    def on_headers_finished(self) -> None:
-        super().on_headers_finished()
-        if self._files_to_close_on_error:
-            self._file = self._files_to_close_on_error.pop()
-
-    def close(self) -> None:
-        if self._file:
-            scratch.discard(self._file)
-
-
-async def _upload(request: Request, parser: _FormParser, limit: int, setting: str) -> Payload:
+async def _upload(request: Request, chunks: Chunks, limit: int, setting: str) -> Payload:
     remedy = "send one file, as in curl -F file=@data.csv"
     try:
-        form = await parser.parse()
+        form = await MultiPartParser(request.headers, chunks, max_files=1).parse()
     except MultiPartException as error:
         message = f"the upload cannot be read ({error.message.rstrip('.')}); {remedy}"
         raise ApiError(400, "bad_upload", message) from None
@@ -175,7 +163,13 @@ async def _upload(request: Request, parser: _FormParser, limit: int, setting: st
         raise ApiError(400, "bad_upload", f"the form holds no file; {remedy}")
     # A browser sends the fields that were left blank too.
     request.scope[_FORM_FIELDS] = [(k, v) for k, v in parts if isinstance(v, str) and v]
+    try:
+        return await _uploaded(upload, limit, setting)
+    finally:
+        scratch.discard(upload.file)
 
+
+async def _uploaded(upload: UploadFile, limit: int, setting: str) -> Payload:
     if upload.file.tell():  # The parser rewinds a file only on meeting its closing boundary.
         raise ApiError(400, "bad_upload", "the upload is cut short; send it again")
     name = (upload.filename or "").lower()

@@ -4,21 +4,22 @@ import asyncio
 import logging
 import re
 import secrets
-from collections.abc import Awaitable, Callable, Sequence
+from collections.abc import Awaitable
 from functools import partial
 from itertools import count
 from time import perf_counter
 
 from starlette.requests import Request
-from starlette.responses import Response
-from starlette.routing import Route
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
+from app.edge import bodies
 from app.edge.access import Access, Need, need_of
 from app.edge.logs import RequestLog
 from app.edge.metrics import UNROUTED, Metrics
 from app.edge.refusals import refusal
+from app.edge.routes import Routes
 from app.errors import ApiError
+from app.schemas.query import refuse_unknown
 
 _CALLERS_ID = re.compile(rb"[\w.:/+=-]{1,128}")
 
@@ -26,20 +27,15 @@ _CALLERS_ID = re.compile(rb"[\w.:/+=-]{1,128}")
 class Gateway:
     """Pure ASGI, in front of FastAPI's router, `inner`. Whatever a route raises is answered here.
 
-    `direct` are POST routes whose handlers take only the request and return a ready response.
-    They are called from here, since the stack and the router cost more than a prediction does.
+    Direct routes are called from here, since the stack and the router cost more than a
+    prediction does.
     """
 
     def __init__(
-        self,
-        inner: ASGIApp,
-        direct: Sequence[Route],
-        access: Access,
-        metrics: Metrics,
-        log: RequestLog,
+        self, inner: ASGIApp, routes: Routes, access: Access, metrics: Metrics, log: RequestLog
     ) -> None:
         self._inner = inner
-        self._direct = direct
+        self._routes = routes
         self._access = access
         self._metrics = metrics
         self._log = log
@@ -72,10 +68,16 @@ class Gateway:
 
         self._metrics.begin()
         try:
-            handler = self._direct_handler(scope, path) if method == "POST" else None
+            if method == "HEAD":  # The server, whose own scope still says so, drops the body.
+                scope = {**scope, "method": "GET"}
+            found = self._routes.find(scope, path)
             self._access.check(need, scope, headers)
-            if handler:
-                response = await handler(Request(scope, receive))
+            if found is None:
+                self._routes.refuse_method(path)
+            elif scope["query_string"]:  # Before a long upload, and before it becomes a job.
+                refuse_unknown(found.query_names, dict(bodies.query(Request(scope))))
+            if found and found.direct:
+                response = await found.route.endpoint(Request(scope, receive))
                 await response(scope, receive, send_with_id)
             else:
                 await self._inner(scope, receive, send_with_id)
@@ -90,19 +92,10 @@ class Gateway:
             await refusal(stopping, method, path, request_id)(scope, receive, send_with_id)
         finally:
             seconds = perf_counter() - began
-            operation = (method, scope["route"].path) if "route" in scope else UNROUTED
+            operation = (scope["method"], scope["route"].path) if "route" in scope else UNROUTED
             self._metrics.end(operation, status, seconds)
             level = _level(status, need is Need.NOTHING or path == "/metrics")
             self._log.write(level, request_id, method, operation[1], status, seconds)
-
-    def _direct_handler(
-        self, scope: Scope, path: str
-    ) -> Callable[[Request], Awaitable[Response]] | None:
-        for route in self._direct:
-            if match := route.path_regex.match(path):
-                scope["route"], scope["path_params"] = route, match.groupdict()
-                return route.endpoint
-        return None
 
 
 def _level(status: int, routine: bool) -> int:

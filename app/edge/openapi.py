@@ -10,6 +10,7 @@ import re
 from collections.abc import Mapping
 from typing import Any
 
+from fastapi.routing import APIRoute
 from pydantic import BaseModel
 from pydantic.json_schema import models_json_schema
 
@@ -67,6 +68,13 @@ def parameters(model: type[BaseModel]) -> Json:
     """Each field of `model` as a query parameter, after any that the route declares itself."""
     _referenced[model.__name__] = model
     return {_OPTIONS: model.__name__}
+
+
+def query_names(route: APIRoute) -> frozenset[str]:
+    """The query parameters that a route declares, in its signature or with `parameters`."""
+    model = (route.openapi_extra or {}).get(_OPTIONS)
+    declared = (parameter.alias for parameter in route.dependant.query_params)
+    return frozenset(declared).union(_referenced[model].model_fields if model else ())
 
 
 def errors(*statuses: int) -> dict[int | str, Json]:
@@ -136,11 +144,12 @@ def _add_path_parameters(operation: Json, path: str) -> None:
 def _add_refusals(operation: Json, guarded: bool, protocol: bool) -> None:
     responses = operation["responses"]
     statuses = {int(status) for status in responses if status.isdigit()} & _MEANINGS.keys()
+    statuses.add(422)  # An unknown query parameter.
     if guarded:
         statuses |= {401, 403, 503}
     if "requestBody" in operation:
-        statuses |= {400, 408, 413, 415, 422}
-    if protocol and 422 in statuses:
+        statuses |= {400, 408, 413, 415}
+    if protocol:
         statuses = statuses - {422} | {400}
         responses.pop("422", None)
     schema = reference(ProtocolErrorReply if protocol else ErrorReply)

@@ -49,8 +49,7 @@ def _as_api_error(error: Exception, method: str, path: str, request_id: str) -> 
         return ApiError(422, error.code, error.message)
     if isinstance(error, RequestValidationError):
         first = error.errors()[0]
-        place = " ".join([str(first["loc"][0]), *map(quote, first["loc"][1:])])
-        return ApiError(422, "invalid_request", f"{place}: {first['msg']}")
+        return ApiError(422, "invalid_option", f"`{first['loc'][1]}` is not valid: {first['msg']}")
     if isinstance(error, HTTPException):
         if error.status_code == 404:
             return ApiError(404, "no_such_route", f"no route is at {quote(path)}; see /docs")

@@ -1,17 +1,32 @@
-"""What routes with large bodies and long work share."""
+"""What routes share: large bodies, long work, and replies that lead to other routes."""
 
 import asyncio
 from collections.abc import AsyncIterator, Coroutine
 from contextlib import asynccontextmanager
 from typing import Any, TypeVar
 
-from fastapi import Request
+from fastapi import Request, Response
 
 from app.edge import bodies
 from app.errors import ApiError
 from app.formats.payload import Payload
+from app.schemas.models import Card
 
 R = TypeVar("R")
+
+
+def root(request: Request) -> str:
+    """The prefix of every path that a reply gives: behind a proxy, it may not be empty."""
+    prefix: str = request.scope.get("root_path", "")
+    return prefix
+
+
+def card_reply(request: Request, card: Card, status: int = 200) -> Response:
+    links = card.identity.links(root(request))
+    headers = {"location": links.card} if status == 201 else None
+    return Response(
+        card.identity.joined(card.body, links=links), status, headers, "application/json"
+    )
 
 
 @asynccontextmanager

@@ -8,6 +8,8 @@ from fastapi import APIRouter, HTTPException, Request
 from fastapi.openapi.docs import get_swagger_ui_html
 from fastapi.responses import FileResponse, JSONResponse, RedirectResponse, Response
 
+from app.routers.connection import root
+
 _ASSETS = ("swagger-ui-bundle.js", "swagger-ui.css", "favicon-32x32.png")
 
 router = APIRouter(include_in_schema=False)
@@ -15,7 +17,7 @@ router = APIRouter(include_in_schema=False)
 
 @router.get("/")
 async def home(request: Request) -> Response:
-    docs = f"{request.scope.get('root_path', '')}/docs"
+    docs = f"{root(request)}/docs"
     if "text/html" in request.headers.get("accept", ""):
         return RedirectResponse(docs, headers={"vary": "accept"})
     # KServe's v1 client asks here whether the server is alive, and follows no redirect.
@@ -26,17 +28,16 @@ async def home(request: Request) -> Response:
 async def description(request: Request) -> Response:
     # Building it, the first time, would hold up predictions for a noticeable part of a second.
     document = await asyncio.to_thread(request.app.openapi)
-    if root := request.scope.get("root_path"):
-        document = document | {"servers": [{"url": root}]}
+    if prefix := root(request):
+        document = document | {"servers": [{"url": prefix}]}
     return Response(orjson.dumps(document), media_type="application/json")
 
 
 @router.get("/docs")
 async def page(request: Request) -> Response:
-    root = request.scope.get("root_path", "")
-    script, style, icon = (f"{root}/docs/{name}" for name in _ASSETS)
+    script, style, icon = (f"{root(request)}/docs/{name}" for name in _ASSETS)
     return get_swagger_ui_html(
-        openapi_url=f"{root}/openapi.json",
+        openapi_url=f"{root(request)}/openapi.json",
         title="logitd",
         swagger_js_url=script,
         swagger_css_url=style,

@@ -7,7 +7,9 @@ from fastapi import APIRouter, Request, Response
 from app.edge import openapi
 from app.protocols.kserve import InstancesQuestion
 from app.routers import answers
-from app.schemas.protocols import InstancesRequest, InstancesResponse, ModelStatus
+from app.schemas.protocols import InstancesRequest, InstancesResponse, ModelNames, ModelStatus
+
+_PAGE = 1000
 
 router = APIRouter(tags=["KServe v1"])
 
@@ -21,6 +23,15 @@ router = APIRouter(tags=["KServe v1"])
 async def predict(request: Request) -> Response:
     read = partial(InstancesQuestion, request.path_params["ref"])
     return await answers.answer(request, read, await answers.receive(request, "json"))
+
+
+@router.get("/v1/models", summary="The names that are served")
+async def model_names(request: Request) -> ModelNames:
+    registry = request.app.state.services.registry
+    names: list[str] = []
+    while page := await registry.list_names(_PAGE, names[-1] if names else None):
+        names += [entry.name for entry in page]
+    return ModelNames(models=names)
 
 
 @router.get("/v1/models/{ref}", summary="Whether a model is ready", responses=openapi.errors(404))

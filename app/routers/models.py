@@ -6,7 +6,7 @@ import orjson
 from fastapi import APIRouter, Query, Request, Response
 
 from app.edge import openapi
-from app.routers.connection import large_body, while_connected
+from app.routers.connection import card_reply, large_body, root, while_connected
 from app.schemas.document import PortableModel
 from app.schemas.models import ModelCard, ModelList
 from app.services.lifespan import Services
@@ -30,7 +30,7 @@ async def list_models(
 ) -> Response:
     services: Services = request.app.state.services
     summaries, following = await services.registry.summaries(limit, cursor)
-    path = None if following is None else f"/models?limit={limit}&cursor={following}"
+    path = None if following is None else f"{root(request)}/models?limit={limit}&cursor={following}"
     body = orjson.dumps({"models": list(map(orjson.Fragment, summaries)), "next": path})
     return Response(body, media_type="application/json")
 
@@ -52,8 +52,7 @@ async def import_model(
     services: Services = request.app.state.services
     async with large_body(request) as payload:
         work = services.registry.import_model(payload, name, force)
-        identity, card = await while_connected(request, work)
-    return Response(card, 201, {"location": f"/models/{identity.model_id}"}, "application/json")
+        return card_reply(request, await while_connected(request, work), 201)
 
 
 @router.get(
@@ -64,7 +63,7 @@ async def import_model(
 )
 async def card(request: Request, ref: str) -> Response:
     services: Services = request.app.state.services
-    return Response(await services.registry.card(ref), media_type="application/json")
+    return card_reply(request, await services.registry.card(ref))
 
 
 @router.delete(

@@ -1,6 +1,7 @@
 """Names: list, history, promotion and rollback, delete."""
 
 from contextlib import suppress
+from dataclasses import replace
 from typing import Annotated
 
 from fastapi import APIRouter, Path, Query, Request
@@ -8,6 +9,7 @@ from pydantic import ValidationError
 
 from app.edge import bodies, openapi
 from app.errors import ApiError
+from app.routers.connection import root
 from app.schemas.names import MAX_VERSION, NAME_PATTERN, Move, NameHistory, NameList
 from app.services.lifespan import Services
 
@@ -30,7 +32,7 @@ async def list_names(
     services: Services = request.app.state.services
     found = await services.registry.list_names(limit + 1, after)
     path = f"/names?limit={limit}&after={found[limit - 1].name}" if len(found) > limit else None
-    return NameList(found[:limit], path)
+    return NameList(found[:limit], path and root(request) + path)
 
 
 @router.get("/names/{name}", summary="A name's versions", responses=openapi.errors(404))
@@ -40,7 +42,7 @@ async def history(
     before: Annotated[int | None, Query(ge=1, le=MAX_VERSION, description="From `next`.")] = None,
 ) -> NameHistory:
     services: Services = request.app.state.services
-    return await services.registry.history(name, before)
+    return _rooted(request, await services.registry.history(name, before))
 
 
 @router.put(
@@ -57,7 +59,8 @@ async def move(
     """Appends a version, creating the name if need be. From the reply on, that version serves."""
     services: Services = request.app.state.services
     wanted = await _read_move(request, services.settings.max_predict_bytes)
-    return await services.registry.move_name(name, wanted.model_id, force or wanted.force)
+    moved = await services.registry.move_name(name, wanted.model_id, force or wanted.force)
+    return _rooted(request, moved)
 
 
 @router.delete(
@@ -67,6 +70,10 @@ async def delete_name(request: Request, name: Name) -> None:
     """Its models stay. If the name is used again, its version numbers carry on."""
     services: Services = request.app.state.services
     await services.registry.delete_name(name)
+
+
+def _rooted(request: Request, history: NameHistory) -> NameHistory:
+    return replace(history, next=history.next and root(request) + history.next)
 
 
 async def _read_move(request: Request, limit: int) -> Move:

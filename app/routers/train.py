@@ -8,7 +8,7 @@ from fastapi import APIRouter, Header, Request, Response
 from fastapi.responses import JSONResponse
 
 from app.edge import bodies, openapi
-from app.routers.connection import large_body, while_connected
+from app.routers.connection import card_reply, large_body, root, while_connected
 from app.schemas.jobs import Job
 from app.schemas.models import ModelCard
 from app.schemas.query import from_query
@@ -66,8 +66,8 @@ async def train(
 ) -> Response:
     """Options go in the JSON body or the query string; with a file, in the query string."""
     services: Services = request.app.state.services
-    as_job = bool(prefer and _RESPOND_ASYNC.search(prefer))
-    # A misspelt option is refused before a long upload, and before it becomes a job.
+    as_job = any(map(_RESPOND_ASYNC.search, request.headers.getlist("prefer")))
+    # A wrong value is refused before a long upload, and before it becomes a job.
     if in_url := bodies.query(request):
         from_query(TrainOptions, in_url)
     size = int(request.headers.get("content-length", 0))
@@ -77,8 +77,10 @@ async def train(
         order = Order(payload, bodies.query(request), idempotency_key or None)
         if as_job:
             job = await services.training.submit(order)
-            headers = {"location": f"/jobs/{job.job_id}", "preference-applied": "respond-async"}
+            headers = {
+                "location": f"{root(request)}/jobs/{job.job_id}",
+                "preference-applied": "respond-async",
+            }
             return JSONResponse(asdict(job), 202, headers)
-        stored = await while_connected(request, services.training.train(order))
-    headers = {"location": f"/models/{stored.model_id}"}
-    return Response(stored.card, 201, headers, "application/json")
+        card = await while_connected(request, services.training.train(order))
+    return card_reply(request, card, 201)

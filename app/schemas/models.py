@@ -24,15 +24,22 @@ class Identity:
     name: str | None
     version: int | None
 
-    def joined(self, body: bytes, *, links: bool = False) -> bytes:
-        """These fields and those of the JSON object `body` as one object, without parsing it."""
-        head = vars(self) | ({"links": self.links()} if links else {})
-        return b"".join((orjson.dumps(head)[:-1], b",", memoryview(body)[1:]))
+    def joined(self, body: bytes, **more: object) -> bytes:
+        """These fields and `more`, put at the head of the JSON object `body` without parsing it."""
+        return b"".join((orjson.dumps(vars(self) | more)[:-1], b",", memoryview(body)[1:]))
 
-    def links(self) -> "Links":
-        path = f"/models/{self.model_id}"
-        predict = f"/predict?model_id={self.model_id}"
+    def links(self, root: str = "") -> "Links":
+        path = f"{root}/models/{self.model_id}"
+        predict = f"{root}/predict?model_id={self.model_id}"
         return Links(path, predict, f"{path}/evaluate", f"{path}/report", f"{path}/export")
+
+
+@dataclass(frozen=True)
+class Card:
+    """A stored model's card: `body` is the JSON of all but its identity and links."""
+
+    identity: Identity
+    body: bytes
 
 
 def timestamp() -> str:

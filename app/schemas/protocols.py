@@ -124,6 +124,10 @@ class ModelStatus(_Message):
     ready: bool
 
 
+class ModelNames(_Message):
+    models: list[str]
+
+
 class InstancesRequest(_Message):
     instances: list[Any] = Field(min_length=1, description="The rows, as vectors or as records.")
     parameters: ScoringParameters | None = None

@@ -20,7 +20,7 @@ def from_query(
     `also` names the body's other members, which a misspelling may have been meant for.
     """
     given = dict(body or ())
-    _refuse_unknown(model, given, also=also)
+    refuse_unknown(_names(model), given, also=also)
     if query:
         from_pairs = _grouped(model, query)
         both = from_pairs.keys() & given.keys()
@@ -37,7 +37,7 @@ def from_query(
 
 def validated(model: type[M], given: Mapping[str, Any], within: str = "") -> M:
     """`given` as a `model`, or a short refusal that never echoes a value."""
-    _refuse_unknown(model, given, within)
+    refuse_unknown(_names(model), given, within)
     try:
         return model.model_validate(given)
     except ValidationError as error:
@@ -63,13 +63,13 @@ def nearest(name: str, known: Iterable[str]) -> str:
     return f"choose from {', '.join(names)}" if names else "remove it"
 
 
-def _refuse_unknown(
-    model: type[BaseModel], given: Iterable[str], within: str = "", also: Sequence[str] = ()
+def refuse_unknown(
+    known: frozenset[str], given: Iterable[str], within: str = "", also: Sequence[str] = ()
 ) -> None:
-    if _names(model).issuperset(given):
+    if known.issuperset(given):
         return
-    unknown = next(name for name in given if name not in _names(model))
-    remedy = nearest(unknown, sorted([*_names(model), *also]))
+    unknown = next(name for name in given if name not in known)
+    remedy = nearest(unknown, sorted([*known, *also]))
     raise DataError("unknown_option", f"{quote(within + unknown)} is not an option here; {remedy}")
 
 

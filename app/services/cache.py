@@ -2,10 +2,14 @@
 
 from collections import OrderedDict
 from dataclasses import dataclass, field
+from itertools import islice
 
 from app.schemas.models import Identity
 from app.schemas.names import is_model_id
+from app.workers.footprint import Footprint
 from core.model import Model
+
+_RECENT = 64
 
 
 @dataclass(frozen=True, slots=True)
@@ -21,7 +25,8 @@ class Served:
 @dataclass(slots=True)
 class _Entry:
     model: Model
-    size: int
+    footprint: Footprint[object]
+    size: int = 0
     refs: set[str] = field(default_factory=set)
 
 
@@ -40,9 +45,17 @@ class ModelCache:
             self._entries.move_to_end(served.model_id)
         return served
 
-    def add(self, model_id: str, model: Model, size: int) -> None:
-        self._entries[model_id] = _Entry(model, size)
-        self._room -= size
+    def add(self, model_id: str, model: Model, beside: object = None) -> None:
+        """`beside` is whatever else lives as long as the model, and counts with it."""
+        self._entries[model_id] = _Entry(model, Footprint((model, beside)))
+        self.trim()
+
+    def trim(self) -> None:
+        """Models grow in use, so call this often. Only the recently used can have grown."""
+        for entry in islice(reversed(self._entries.values()), _RECENT):
+            size = entry.footprint.bytes()
+            self._room -= size - entry.size
+            entry.size = size
         while self._room < 0 and len(self._entries) > 1:
             self._drop(next(iter(self._entries)))
 

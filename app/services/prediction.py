@@ -97,7 +97,7 @@ class Predictor:
         """The metrics of a model on labelled rows, as JSON."""
         registry = self._services.registry
         served = await registry.resolve(ref)
-        target = orjson.loads(await registry.card(served.model_id))["options"].get("target")
+        target = orjson.loads((await registry.card(served.model_id)).body)["options"].get("target")
         rows = evaluation.Rows(payload, query, target, self._limits)
         against = dict(query).get("against")
         while True:  # Twice at most: an `against` in a JSON body is found by the child.
@@ -151,12 +151,12 @@ def _marks(content: bytes | IO[bytes]) -> int:
 
 def _is_laborious(model: Model, table: Table, explain: bool) -> bool:
     """Few bytes can still ask for much: many classes, a high degree, or explanations."""
-    classifiers, terms = model.weights.shape
+    classifiers = len(model.weights)
     columns = table.numbers.shape[1] + len(table.categories)
     if table.sparse:
         columns = terms = 1 + table.numbers.size // max(table.rows, 1)
-    elif model.encoding.degree == 1:
-        terms = columns
+    else:
+        terms = model.encoding.dense_width + model.encoding.stored
     scores = table.rows * classifiers
     reply_cells = scores * (1 + columns * explain)
     return bool(scores * terms > _INLINE_PRODUCTS or reply_cells > _INLINE_REPLY_CELLS)

@@ -1,19 +1,21 @@
 """Models and names: reading and changing them, and keeping each worker's cache true."""
 
 import asyncio
+import pickle
 from contextlib import suppress
 from functools import partial
 
 from app.documents import packing
 from app.errors import ApiError
 from app.formats.payload import Payload
-from app.schemas.models import Identity
+from app.schemas.models import Card, Identity
 from app.schemas.names import NameHistory, NameSummary, check_name
 from app.services import reporting
 from app.services.cache import ModelCache, Served
 from app.settings import Settings
 from app.store import changes, models, names, publishing
 from app.store.database import Database, StoreError
+from app.workers import kept_models
 from app.workers.pool import Pool
 from core.model import Model
 
@@ -21,8 +23,6 @@ from core.model import Model
 _THREAD_BYTES = 8 << 20
 # A model is loaded once, but its report may be asked for again and again.
 _REPORT_THREAD_BYTES = 512 << 10
-# A model in use is taken to need twice its document's size, plus its arrays' headers.
-_MODEL_OVERHEAD_BYTES = 8 << 10
 
 
 class Registry:
@@ -56,6 +56,7 @@ class Registry:
 
     async def refresh(self) -> None:
         """Look up again the names in use that have moved, so that they outlast an outage."""
+        self._cache.trim()
         refs, self._to_refresh = self._to_refresh, set()
         for ref in refs:
             with suppress(ApiError):
@@ -66,9 +67,8 @@ class Registry:
         aside = asyncio.to_thread if len(document) <= _REPORT_THREAD_BYTES else self._pool.run
         return await aside(reporting.draw, identity, document, url, needs_key)
 
-    async def card(self, ref: str) -> bytes:
-        identity, card = await self._database.read(models.fetch, ref, "card")
-        return identity.joined(card, links=True)
+    async def card(self, ref: str) -> Card:
+        return Card(*await self._database.read(models.fetch, ref, "card"))
 
     async def export(self, ref: str) -> tuple[Identity, bytes]:
         return await self._database.read(models.fetch, ref, "document")
@@ -77,16 +77,14 @@ class Registry:
         found, following = await self._database.read(models.page, limit, before)
         return [identity.joined(summary) for identity, summary in found], following
 
-    async def import_model(
-        self, payload: Payload, name: str | None, force: bool
-    ) -> tuple[Identity, bytes]:
+    async def import_model(self, payload: Payload, name: str | None, force: bool) -> Card:
         if name is not None:
             check_name(name)
         packed = await self._pool.run(packing.pack_import, payload, self._limits)
         identity, refusal = await self._database.write(publishing.publish, packed, name, force)
         if refusal:
             raise refusal
-        return identity, identity.joined(packed.card, links=True)
+        return Card(identity, packed.card)
 
     async def delete(self, ref: str, force: bool) -> None:
         await self._database.write(models.remove, ref, force)
@@ -147,8 +145,13 @@ class Registry:
         try:
             document = await self._database.read(models.content, model_id, "document")
             aside = asyncio.to_thread if len(document) <= _THREAD_BYTES else self._pool.run
-            model: Model = await aside(packing.unpack, document)
-            self._cache.add(model_id, model, 2 * len(document) + _MODEL_OVERHEAD_BYTES)
+            pickled: bytes = await aside(_pickled_model, document)
+            model = kept_models.share(model_id, pickled)
+            self._cache.add(model_id, model, beside=pickled)
             return model
         finally:
             del self._loading[model_id]
+
+
+def _pickled_model(document: bytes) -> bytes:
+    return pickle.dumps(packing.unpack(document), pickle.HIGHEST_PROTOCOL)

@@ -16,7 +16,7 @@ from app import scratch
 from app.errors import ApiError
 from app.formats.payload import Payload
 from app.schemas.jobs import Job, JobError
-from app.schemas.models import Identity
+from app.schemas.models import Card, Identity
 from app.schemas.train import TrainOptions
 from app.services import fitting
 from app.services.fitting import Fitted
@@ -46,12 +46,6 @@ class Order:
     idempotency_key: str | None
 
 
-@dataclass(frozen=True)
-class Stored:
-    model_id: str
-    card: bytes
-
-
 class Training:
     def __init__(
         self,
@@ -77,7 +71,7 @@ class Training:
         if size > SMALL_BYTES:
             self._pool.warm(low_priority=True)
 
-    async def train(self, order: Order) -> Stored:
+    async def train(self, order: Order) -> Card:
         """Fit and store a model. Cancelling this stops the fit, unless the order has a key.
 
         A caller that sends a key means to retry, and must not start afresh at every timeout.
@@ -97,7 +91,7 @@ class Training:
                 return outcome
             job = await self._jobs.outcome(job.job_id)
             if job.status == "succeeded" and job.model_id:
-                return Stored(job.model_id, await self._registry.card(job.model_id))
+                return await self._registry.card(job.model_id)
 
     async def submit(self, order: Order) -> Job:
         """Start a job that goes on without its caller."""
@@ -115,7 +109,7 @@ class Training:
 
     async def _start(
         self, order: Order, large: bool, patience: float
-    ) -> tuple[Job, asyncio.Task[Stored | Exception] | None]:
+    ) -> tuple[Job, asyncio.Task[Card | Exception] | None]:
         """A new job and its task; or, with no task, the job that already holds the order's key."""
         idempotency = await asyncio.to_thread(_digests, order) if order.idempotency_key else None
         while True:
@@ -132,7 +126,7 @@ class Training:
 
     async def _work(
         self, job_id: str, order: Order, ticket: Ticket, patience: float
-    ) -> Stored | Exception:
+    ) -> Card | Exception:
         """Failures are returned, because nobody may be waiting to have them raised."""
         watch = partial(self._jobs.advance, job_id)
         try:
@@ -153,11 +147,11 @@ class Training:
         fit_source = partial(fitting.fit_source, result, self._settings)
         return await self._queue.run(ticket, fit_source, watch, grace_seconds=_SOURCE_GRACE_SECONDS)
 
-    async def _save(self, fitted: Fitted, job_id: str | None, patience: float = 0) -> Stored:
+    async def _save(self, fitted: Fitted, job_id: str | None, patience: float = 0) -> Card:
         identity, refusal = await self._publish(fitted, job_id, patience)
         if refusal:
             raise refusal
-        return Stored(identity.model_id, identity.joined(fitted.packed.card, links=True))
+        return Card(identity, fitted.packed.card)
 
     async def _publish(
         self, fitted: Fitted, job_id: str | None, patience: float

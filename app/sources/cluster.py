@@ -1,6 +1,7 @@
 """One fit's connection to a Dask scheduler. No wait on it is endless."""
 
 import asyncio
+import sys
 import time
 from collections.abc import Awaitable, Callable, Iterator, Mapping
 from concurrent.futures import CancelledError, wait
@@ -114,7 +115,21 @@ class Cluster:
             raise ApiError(503, "no_workers", f"the Dask cluster {fault}", retry_after=30)
         return threads
 
+    def _check_pythons(self) -> list[str]:
+        """The workers' addresses. This sends no code, which would crash another Python version."""
+        found = self._await(self._client.get_versions)
+        ours = "{}.{}".format(*sys.version_info)
+        members = [("the Dask scheduler", found["scheduler"])]
+        for who, versions in members + [("a Dask worker", v) for v in found["workers"].values()]:
+            theirs = ".".join(versions["host"]["python"].split(".")[:2])
+            if theirs != ours:
+                message = f"{who} runs Python {theirs}; start it with {ours}, as the service has"
+                raise ApiError(503, "cluster_mismatch", message, retry_after=30)
+        return list(found["workers"])
+
     def _check_installations(self) -> None:
+        workers = self._check_pythons()
+
         # Defined here, it travels by value, and so runs where logitd is absent.
         def installed(*modules: str) -> str:
             import importlib.metadata
@@ -128,7 +143,9 @@ class Cluster:
 
         client, needed = self._client, ("app.sources.reading", "core.train")
         found = self._await(
-            lambda: client.run(installed, *needed, on_error="ignore", asynchronous=True)
+            lambda: client.run(
+                installed, *needed, workers=workers, on_error="ignore", asynchronous=True
+            )
         )
         answers = {"a Dask worker": set(found.values())}
         answers["the Dask scheduler"] = {

@@ -19,9 +19,10 @@ from typing import Literal
 
 from app import startup
 from app.errors import ApiError
+from app.workers import kept_models
 from core.errors import DataError
 
-Tag = Literal["progress", "returned", "raised"]
+Tag = Literal["progress", "kept", "returned", "raised"]
 
 HEADER = struct.Struct("!Q")
 _MAX_FILES = 8
@@ -32,16 +33,16 @@ _sending = threading.Lock()
 _files: list[io.BufferedReader] = []
 
 
-def main(descriptor: int, parent: int) -> None:
+def main(descriptor: int, parent: int, model_bytes: int) -> None:
     global _channel
     _yield_to(parent)
     _channel = socket.socket(fileno=descriptor)
     _channel.setblocking(True)
     startup.begin()
     with suppress(ConnectionError):  # The parent hangs up on a call that passes a limit.
-        _answer_one()  # The first call loads the libraries.
+        _answer_one(model_bytes)  # The first call loads the libraries.
         startup.end()
-        while _answer_one():
+        while _answer_one(model_bytes):
             pass
 
 
@@ -69,7 +70,7 @@ def _yield_to(parent: int) -> None:
         sys.exit()
 
 
-def _answer_one() -> bool:
+def _answer_one(model_bytes: int) -> bool:
     header, descriptors, _, _ = socket.recv_fds(_channel, HEADER.size, _MAX_FILES)
     if not header:
         return False
@@ -91,6 +92,7 @@ def _answer_one() -> bool:
     finally:
         for file in _files:
             file.close()
+    _send("kept", kept_models.trim(model_bytes))
     _send(*outcome)
     return True
 

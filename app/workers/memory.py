@@ -9,8 +9,14 @@ from typing import NamedTuple
 
 import psutil
 
+from app import cgroups
+
 # Version 1 writes "no limit" as a number just under 2^63.
 _UNLIMITED = 1 << 60
+_FILES = {
+    1: ("memory.limit_in_bytes", "memory.usage_in_bytes"),
+    2: ("memory.max", "memory.current"),
+}
 
 
 class Group(NamedTuple):
@@ -41,19 +47,8 @@ def spare_bytes() -> float:
 @cache
 def groups(root: Path = Path("/")) -> list[Group]:
     """Those with a limit, among this process's own group and all above it."""
-    found = []
-    mount = root / "sys/fs/cgroup"
-    with suppress(OSError):
-        for line in (root / "proc/self/cgroup").read_text().splitlines():
-            _, controllers, path = line.split(":", 2)
-            if not controllers:
-                top, files = mount, ("memory.max", "memory.current")
-            elif "memory" in controllers.split(","):
-                top, files = mount / "memory", ("memory.limit_in_bytes", "memory.usage_in_bytes")
-            else:
-                continue
-            # A container may see its own group at the top, whatever its path is on the host.
-            own = Path(path.lstrip("/"))
-            for folder in (top / step for step in (own, *own.parents)):
-                found.append(Group(folder / files[0], folder / files[1], folder / "memory.stat"))
+    found = [
+        Group(*(folder / name for name in (*_FILES[version], "memory.stat")))
+        for version, folder in cgroups.folders("memory", root)
+    ]
     return [group for group in found if group.spare_bytes() < _UNLIMITED]

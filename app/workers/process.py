@@ -9,7 +9,7 @@ import socket
 import subprocess
 import sys
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Container
 from contextlib import suppress
 from pathlib import Path
 from typing import Any, TypeVar
@@ -18,8 +18,9 @@ import psutil
 
 from app.errors import ApiError
 from app.settings import Settings
-from app.workers import memory
+from app.workers import kept_models, memory
 from app.workers.child_main import HEADER, Tag, received_file
+from core.model import Model
 
 R = TypeVar("R")
 
@@ -29,7 +30,7 @@ _MODEST_BYTES = 32 << 20
 # -P keeps the current folder off the path, and this package's own folder is put on it.
 _PROGRAM = (
     "import sys; sys.path.insert(0, sys.argv[1]); from app.workers.child_main import main; "
-    "main(int(sys.argv[2]), int(sys.argv[3]))"
+    "main(*map(int, sys.argv[2:]))"
 )
 
 
@@ -40,8 +41,9 @@ class Child:
         self._settings = settings
         self._channel, theirs = socket.socketpair()
         self._channel.setblocking(False)
+        for_models = settings.model_cache_bytes // 4
         with theirs:
-            arguments = [Path(__file__).parents[2], theirs.fileno(), os.getpid()]
+            arguments = [Path(__file__).parents[2], theirs.fileno(), os.getpid(), for_models]
             # In a group of its own, all its threads can be reniced at once, and Ctrl-C spares it.
             self._process = subprocess.Popen(
                 [sys.executable, "-P", "-c", _PROGRAM, *map(str, arguments)],
@@ -51,6 +53,7 @@ class Child:
             )
         self._usage = psutil.Process(self._process.pid)
         self._resting_bytes = 0
+        self._model_bytes: dict[str, int] = {}
         self._stopped_for: ApiError | None = None
         # Hears the progress of the current call, or of the next.
         self.watch: Callable[[Any], None] | None = None
@@ -74,9 +77,10 @@ class Child:
         return 0
 
     def memory_bytes(self) -> int:
-        """Resident memory, beyond what the libraries alone take."""
+        """Resident memory, beyond what the libraries and the models that it keeps take."""
         with suppress(psutil.Error):
-            return int(self._usage.memory_info().rss) - self._resting_bytes
+            kept = self._resting_bytes + sum(self._model_bytes.values())
+            return int(self._usage.memory_info().rss) - kept
         return 0
 
     async def start(self, prepare: Callable[[], None]) -> None:
@@ -87,7 +91,7 @@ class Child:
         """Call a module-level function there. `ApiError` and `DataError` pass through.
 
         Arguments and the result must pickle. Open files among the arguments, as in a `Payload`,
-        travel as descriptors, and arrive rewound.
+        travel as descriptors, and arrive rewound. A stored model is sent once, and kept.
         """
         guard = asyncio.create_task(self._guard())
         try:
@@ -111,8 +115,10 @@ class Child:
         self.busy = True
         await self._send(function, arguments)
         tag, value = await self._receive()
-        while tag == "progress":
-            if self.watch:
+        while tag in ("progress", "kept"):
+            if tag == "kept":
+                self._model_bytes = value
+            elif self.watch:
                 self.watch(value)
             tag, value = await self._receive()
         self.busy = self._stopped_for is not None
@@ -159,7 +165,7 @@ class Child:
 
     async def _send(self, function: object, arguments: object) -> None:
         buffer = io.BytesIO()
-        pickler = _Pickler(buffer)
+        pickler = _Pickler(buffer, self._model_bytes)
         pickler.dump((function, arguments))
         try:
             socket.send_fds(self._channel, [HEADER.pack(buffer.tell())], pickler.descriptors)
@@ -202,12 +208,16 @@ class Child:
 
 
 class _Pickler(pickle.Pickler):
-    def __init__(self, buffer: io.BytesIO) -> None:
+    def __init__(self, buffer: io.BytesIO, kept: Container[str]) -> None:
         super().__init__(buffer, pickle.HIGHEST_PROTOCOL)
+        self._kept = kept
         self.descriptors: list[int] = []
 
     # Unlike `persistent_id`, this is not called for each of a wide model's names.
     def reducer_override(self, value: Any) -> Any:
+        if isinstance(value, Model) and value in kept_models.shared:
+            model_id, pickled = kept_models.shared[value]
+            return kept_models.recall, (model_id, None if model_id in self._kept else pickled)
         if not isinstance(value, io.BufferedRandom | io.BufferedReader | io.FileIO):
             return NotImplemented
         value.flush()

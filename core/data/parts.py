@@ -49,6 +49,9 @@ class LocalParts(Parts[T]):
 
 
 def cores() -> int:
+    """How many threads can run at once: `os.process_cpu_count`, which came with Python 3.13."""
+    if (declared := os.environ.get("PYTHON_CPU_COUNT", "")).isdecimal():
+        return max(1, int(declared))
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
@@ -57,4 +60,5 @@ def _threads() -> ThreadPoolExecutor:
     return ThreadPoolExecutor(cores(), thread_name_prefix="fit")
 
 
-os.register_at_fork(after_in_child=_threads.cache_clear)
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=_threads.cache_clear)

@@ -62,11 +62,15 @@ def test_the_key_is_checked_before_the_body_is_read(guarded, path):
         ({"host": "notlocalhost"}, "host_not_allowed"),
         ({"origin": "https://other.example"}, "origin_not_allowed"),
         ({"origin": "http://127.0.0.1:1"}, "origin_not_allowed"),
+        ({"x-forwarded-for": "127.0.0.1"}, "keys_required"),
+        ({"forwarded": "for=192.0.2.7"}, "keys_required"),
+        ({"via": "1.1 gateway"}, "keys_required"),
+        ({"x-real-ip": "192.0.2.7"}, "keys_required"),
         ({"origin": "null"}, "origin_not_allowed"),
         ({"sec-fetch-site": "cross-site", "sec-fetch-dest": "script"}, "origin_not_allowed"),
     ],
 )
-def test_without_keys_other_pages_reach_nothing(client, headers, code):
+def test_without_keys_other_pages_and_proxies_reach_nothing(client, headers, code):
     assert error_of(client.get("/models", headers=headers), 403)["code"] == code
     for method, path in operations(client):
         status = client.request(method, path, headers=headers).status_code
@@ -78,6 +82,7 @@ def test_without_keys_other_pages_reach_nothing(client, headers, code):
     [
         {"host": "localhost:9", "origin": "http://localhost:9", "sec-fetch-site": "same-origin"},
         {"host": "[::1]:8000"},
+        {"connection": "close"},
         {"sec-fetch-site": "cross-site", "sec-fetch-dest": "document"},
     ],
 )
@@ -91,7 +96,7 @@ def status_at(address, host, **settings):
 
     async def ask():
         async with httpx.AsyncClient(transport=httpx.ASGITransport(app)) as client:
-            headers = {"host": host, "x-forwarded-for": "127.0.0.1"}
+            headers = {"host": host}
             return (await client.get(f"http://{address}:8000/v2", headers=headers)).status_code
 
     return asyncio.run(ask())

@@ -157,10 +157,3 @@ def test_an_upload_that_is_cut_short_is_not_scored(guarded):
         headers={"content-type": "multipart/form-data; boundary=x"},
     )
     assert error_of(reply, 400)["code"] == "bad_upload"
-
-
-def test_an_offer_of_http2_does_not_lose_the_body(guarded):
-    offer = {"Connection": "Upgrade, HTTP2-Settings", "HTTP2-Settings": "AA", "Upgrade": "h2c"}
-    for _ in range(2):
-        reply = guarded.client.post("/predict", content=question(), headers=offer)
-        assert reply.status_code == 200

@@ -5,6 +5,7 @@ import json
 import socket
 from contextlib import suppress
 from functools import partial
+from http.client import HTTPResponse
 
 import pytest
 import uvicorn
@@ -47,8 +48,34 @@ def test_a_long_head_is_taken_and_a_longer_one_is_explained(service, client):
     assert json.loads(body)["error"]["code"] == "headers_too_large"
 
 
+@pytest.mark.parametrize("size", [66_000, 80 << 10, 600_000])
+def test_a_head_that_is_too_long_is_refused_however_it_arrives(client, size):
+    reply = client.get("/healthz", headers={"cookie": "a" * size})
+    assert error_of(reply, 431)["code"] == "headers_too_large"
+
+
+@pytest.mark.parametrize("offer", [b"Upgrade: h2c", b"upgrade:H2C", b"UPGRADE: TLS/1.2, websocket"])
+@pytest.mark.parametrize("chunked", [False, True])
+@pytest.mark.parametrize("step", [7, 10_000])
+def test_an_offer_to_upgrade_is_declined_and_the_body_kept(service, numeric, offer, chunked, step):
+    body = json.dumps({"model_id": numeric.model_id, "features": numeric.rows[:9]}).encode()
+    framed = b"content-length: %d\r\n\r\n%s" % (len(body), body)
+    if chunked:
+        framed = b"transfer-encoding: chunked\r\n\r\n%x\r\n%s\r\n0\r\n\r\n" % (len(body), body)
+    sent = b"POST /predict HTTP/1.1\r\nconnection: Upgrade\r\n%s\r\n%s" % (offer, framed)
+    with connected(service) as connection:
+        connection.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+        for _ in range(2):
+            for start in range(0, len(sent), step):
+                connection.sendall(sent[start : start + step])
+            with HTTPResponse(connection) as reply:
+                reply.begin()
+                assert json.load(reply)["predictions"] == numeric.predictions[:9]
+
+
 def test_what_is_not_http_gets_the_error_format(client):
-    assert error_of(client.request("NONSENSE", "/predict"), 400)["code"] == "bad_request"
+    for method in "NONSENSE", "CONNECT":
+        assert error_of(client.request(method, "/predict"), 400)["code"] == "bad_request"
 
 
 @pytest.mark.parametrize("sent", [b"", b"GET / HT"])

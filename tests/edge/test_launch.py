@@ -7,6 +7,7 @@ import socket
 import subprocess
 import sys
 from contextlib import suppress
+from http.client import HTTPResponse
 from types import SimpleNamespace
 
 import httpx
@@ -50,6 +51,12 @@ def test_a_wrong_setting_is_one_line(tmp_path, command, settings, words):
     assert words in line
 
 
+@pytest.mark.parametrize("command", [[LOGITD, "serve"], UVICORN])
+def test_no_temporary_folder_is_one_line(tmp_path, command):
+    (line,) = failure(command, tmp_path / "absent", store="memory").splitlines()
+    assert "set TMPDIR" in line
+
+
 def test_a_busy_port_is_one_line(tmp_path):
     with socket.create_server(("127.0.0.1", 0)) as taken:
         (line,) = failure([LOGITD, "serve"], tmp_path, port=taken.getsockname()[1]).splitlines()
@@ -69,7 +76,7 @@ def test_start_up_loads_no_heavy_library():
     assert not {"scipy", "polars", "duckdb", "pyarrow", "dask", "jinja2", "core.fit"} & {*loaded}
 
 
-def test_plain_uvicorn_shares_metrics_and_logs_no_query(tmp_path):
+def test_plain_uvicorn_shares_metrics_logs_no_query_and_explains_a_lost_body(tmp_path):
     port = free_port()
     command = [*UVICORN, "--port", str(port), "--workers", "2"]
     client = httpx.Client(base_url=f"http://127.0.0.1:{port}", trust_env=False)
@@ -83,6 +90,11 @@ def test_plain_uvicorn_shares_metrics_and_logs_no_query(tmp_path):
         try:
             eventually(both_are_up)
             client.get("/models?private-word")
+            offer = b"connection: upgrade\r\nupgrade: h2c\r\ncontent-length: 2\r\n\r\n{}"
+            with socket.create_connection(("127.0.0.1", port)) as raw, HTTPResponse(raw) as reply:
+                raw.sendall(b"POST /predict HTTP/1.1\r\n" + offer)
+                reply.begin()
+                assert b"Upgrade header" in reply.read()
         finally:
             process.terminate()
         log = process.communicate(timeout=60)[0]

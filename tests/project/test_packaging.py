@@ -9,6 +9,7 @@ from importlib.metadata import packages_distributions
 
 import grimp
 from packaging.requirements import Requirement
+from packaging.specifiers import SpecifierSet
 from packaging.utils import canonicalize_name
 
 from tests import running
@@ -50,6 +51,29 @@ def test_lock_satisfies_the_declared_dependencies():
         )
     ]
     assert unmet == [], "run make lock"
+
+
+def test_the_readme_gives_the_range_of_pythons_that_installs():
+    allowed = SpecifierSet(PYPROJECT["project"]["requires-python"])
+    versions = [f"3.{minor}" for minor in range(30) if f"3.{minor}" in allowed]
+    assert f"Python {versions[0]} to {versions[-1]}" in (ROOT / "README.md").read_text()
+
+
+def test_the_client_commands_need_nothing_that_windows_lacks():
+    windows = {"sys_platform": "win32"}
+    assert "uvloop" not in [r.name for r in DECLARED if not r.marker or r.marker.evaluate(windows)]
+    program = """
+import importlib, os, pkgutil, signal, sys
+import httpx, numpy, pydantic, rich.progress
+sys.modules.update(dict.fromkeys(["fcntl", "resource", "termios", "uvloop"]))
+del os.register_at_fork, os.fork, os.pread, os.killpg, signal.SIGKILL, signal.SIGHUP
+from app.cli import arguments, commands
+for module in pkgutil.iter_modules(commands.__path__):
+    importlib.import_module(f"app.cli.commands.{module.name}")
+for _, configure in arguments.COMMANDS.values():
+    configure(arguments.ArgumentParser())
+"""
+    subprocess.run([sys.executable, "-c", program], check=True)
 
 
 def install_wheel(folder):

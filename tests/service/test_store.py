@@ -69,12 +69,12 @@ def test_the_log_admits_when_it_cannot_say_what_changed():
 def test_the_cache_keeps_to_its_budget_and_never_answers_from_the_past():
     choose = random.Random(0).choice
     ids, names = [f"{n:032x}" for n in range(8)], list("abcd")
-    cache, truth = ModelCache(budget_bytes=3), {}
+    cache, truth = ModelCache(budget_bytes=35_000), {}
     for _ in range(3000):
         name, model_id = choose(names), choose(ids)
         if choose([True, False]):
             if not cache.model(model_id):
-                cache.add(model_id, f"model {model_id}", 1)
+                cache.add(model_id, f"model {model_id}", beside=bytes(10_000))
             cache.point(name, Identity(model_id, "", name, 1))
             truth[name] = model_id
             assert cache.get(name).model == f"model {model_id}"
@@ -87,9 +87,9 @@ def test_the_cache_keeps_to_its_budget_and_never_answers_from_the_past():
 
 
 def test_the_cache_drops_the_least_recently_used():
-    cache = ModelCache(budget_bytes=2)
+    cache = ModelCache(budget_bytes=25_000)
     for model_id in "abc":
-        cache.add(model_id, model_id, 1)
+        cache.add(model_id, model_id, beside=bytes(10_000))
         cache.point(model_id, Identity(model_id, "", None, None))
         cache.get("a")
     assert [cache.model(model_id) for model_id in "abc"] == ["a", None, "c"]

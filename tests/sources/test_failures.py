@@ -65,6 +65,11 @@ def test_a_scheduler_that_freezes(cluster, root):
 
 
 def test_no_workers_then_a_wrong_one_then_no_scheduler(root, tmp_path):
+    def pose_as_python_3_9():
+        from distributed import versions
+
+        versions.get_system_info = lambda: {"python": "3.9.1.final.0"}
+
     (tmp_path / "other/core").mkdir(parents=True)
     (tmp_path / "other/core/__init__.py").touch()
     with clustered(tmp_path, workers=0) as cluster:
@@ -74,6 +79,10 @@ def test_no_workers_then_a_wrong_one_then_no_scheduler(root, tmp_path):
         cluster.await_workers(1)
         with pytest.raises(ApiError, match="a Dask worker cannot import logitd"):
             from_source(root, "parquet", cluster.address, **OPTIONS)
+
+        cluster.client.run(pose_as_python_3_9)
+        error = failure(root, cluster.address)
+        assert (error.code, "worker runs Python 3.9" in error.message) == ("cluster_mismatch", True)
 
         cluster.processes[-1].kill()
         cluster.await_workers(0)

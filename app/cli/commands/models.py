@@ -14,7 +14,7 @@ def run(arguments: Namespace) -> None:
             return show_json(card) if arguments.json else show_card(card, client.url)
         listing = client.json("GET", "/models?limit=1000" if arguments.all else "/models")
         while arguments.all and listing["next"]:
-            page = client.json("GET", listing["next"])
+            page = client.json("GET", f"/models?{listing['next'].partition('?')[2]}")
             listing["models"] += page["models"]
             listing["next"] = page["next"]
     return show_json(listing) if arguments.json else show_models(listing)

@@ -1,11 +1,14 @@
-"""With no limit set, work is stopped before the machine or the container runs out."""
+"""Work keeps within the memory and the processors that the machine or the container has."""
 
 import asyncio
+import os
+import subprocess
 import sys
 
 import psutil
 import pytest
 
+from app import cgroups
 from app.errors import ApiError
 from app.settings import Settings
 from app.workers import memory
@@ -14,6 +17,12 @@ from app.workers.process import Child
 MIB = 1 << 20
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="other systems swap")
+
+
+def lay_out(root, membership, files):
+    for name, text in (files | {"proc/self/cgroup": membership}).items():
+        (root / name).parent.mkdir(parents=True, exist_ok=True)
+        (root / name).write_text(str(text))
 
 
 def version_2(folder, limit, used=300):
@@ -40,10 +49,37 @@ def version_1(folder, limit):
     ],
 )
 def test_what_a_control_group_has_left(tmp_path, membership, files, spare):
-    for name, text in (files | {"proc/self/cgroup": membership}).items():
-        (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
-        (tmp_path / name).write_text(str(text))
+    lay_out(tmp_path, membership, files)
     assert [group.spare_bytes() for group in memory.groups(tmp_path)] == spare
+
+
+@pytest.mark.parametrize(
+    ("membership", "files", "cores"),
+    [
+        ("0::/", {"cpu.max": "200000 100000"}, 2),
+        ("0::/", {"cpu.max": "max 100000"}, None),
+        ("0::/pod/app", {"pod/app/cpu.max": "400000 100000", "pod/cpu.max": "5000 50000"}, 1),
+        ("3:cpu,cpuacct:/a", {"cpu/cpu.cfs_quota_us": 250, "cpu/cpu.cfs_period_us": 100}, 3),
+        ("3:cpu:/", {"cpu/cpu.cfs_quota_us": -1, "cpu/cpu.cfs_period_us": 100}, None),
+    ],
+)
+def test_a_control_groups_quota(tmp_path, membership, files, cores):
+    lay_out(tmp_path, membership, {f"sys/fs/cgroup/{name}": text for name, text in files.items()})
+    assert cgroups.cpu_quota(tmp_path) == cores
+
+
+def test_every_pool_of_threads_keeps_to_the_quota():
+    program = """
+from app import cgroups, startup
+cgroups.cpu_quota = lambda: 1
+startup.begin()
+import numpy, polars, threadpoolctl
+from core.data.parts import cores
+blas = [pool["num_threads"] for pool in threadpoolctl.threadpool_info()]
+print({cores(), polars.thread_pool_size(), *blas})
+"""
+    env = {name: value for name, value in os.environ.items() if "THREADS" not in name}
+    assert subprocess.check_output([sys.executable, "-c", program], env=env) == b"{1}\n"
 
 
 def test_the_machine_bounds_what_is_left():
