@@ -16,8 +16,8 @@ from starlette.types import Message
 
 from app import scratch
 from app.errors import ApiError, no_space
-from app.formats.media import format_for, format_for_filename
-from app.formats.payload import Format, Payload
+from app.formats.media import format_for, format_for_filename, parse
+from app.formats.payload import ByteLimit, Format, Payload
 from core.errors import quote
 
 IN_MEMORY_BYTES = 2 << 20
@@ -28,18 +28,15 @@ _GZIP_OR_ZLIB = zlib.MAX_WBITS | 32
 Chunks = AsyncGenerator[bytes, None]
 
 
-async def receive(
-    request: Request, limit: int, setting: str, format: Format | None = None
-) -> Payload:
-    """The body, of at most `limit` bytes as sent and as unpacked; a refusal names `setting`.
+async def receive(request: Request, limit: ByteLimit, format: Format | None = None) -> Payload:
+    """The body, within the `limit` as sent and as unpacked.
 
     A given `format` overrules the Content-Type. Pass the result to `release` when done.
     """
     headers = dict(request.scope["headers"])
-    if format is None:
-        format = format_for(headers.get(b"content-type", b"").decode("latin-1") or None)
-    if int(headers.get(b"content-length", 0)) > limit:
-        raise _too_large("the body", limit, setting)
+    content_type = headers.get(b"content-type", b"").decode("latin-1")
+    format, charset = format or format_for(content_type), parse(content_type)[1]
+    limit.check(int(headers.get(b"content-length", 0)), "the body")
     packed = b"content-encoding" in headers and _is_packed(headers[b"content-encoding"])
 
     stalls = request.app.state.stalls
@@ -50,17 +47,17 @@ async def receive(
             "have the client use HTTP/1.1, or run `logitd serve` or `uvicorn --http h11`"
         )
         raise ApiError(400, "bad_request", message)
-    if format and not more and not packed and len(first) <= limit:
-        return Payload(format, first, len(first))
+    if format and not more and not packed and len(first) <= limit.most:
+        return Payload(format, first, len(first), charset, limit)
 
-    chunks = _arriving(request, first, more, limit, setting)
+    chunks = _arriving(request, first, more, limit)
     if packed:
-        chunks = _unpacked(chunks, limit, setting)
+        chunks = _unpacked(chunks, limit)
     try:
         if format is None:
             async with aclosing(chunks):
-                return await _upload(request, chunks, limit, setting)
-        return await _spool(format, chunks)
+                return await _upload(request, chunks, limit)
+        return Payload(format, *await _spool(chunks), charset, limit)
     except OSError as error:
         raise no_space("the body", error) from error
 
@@ -85,15 +82,14 @@ def _chunk_of(message: Message) -> tuple[bytes, bool]:
     return message.get("body", b""), message.get("more_body", False)
 
 
-async def _arriving(request: Request, chunk: bytes, more: bool, limit: int, setting: str) -> Chunks:
-    size = len(chunk)
-    while size <= limit:
+async def _arriving(request: Request, chunk: bytes, more: bool, limit: ByteLimit) -> Chunks:
+    size = 0
+    while True:
+        limit.check(size := size + len(chunk), "the body")
         yield chunk
         if not more:
             return
         chunk, more = _chunk_of(await request.app.state.stalls.next_message(request.receive))
-        size += len(chunk)
-    raise _too_large("the body", limit, setting)
 
 
 def _is_packed(header: bytes) -> bool:
@@ -104,7 +100,7 @@ def _is_packed(header: bytes) -> bool:
     return coding not in ("identity", "")
 
 
-async def _unpacked(chunks: Chunks, limit: int, setting: str) -> Chunks:
+async def _unpacked(chunks: Chunks, limit: ByteLimit) -> Chunks:
     """Inflate in bounded steps, so that a small body cannot fill memory before it is counted."""
     inflater = zlib.decompressobj(_GZIP_OR_ZLIB)
     size = 0
@@ -118,16 +114,14 @@ async def _unpacked(chunks: Chunks, limit: int, setting: str) -> Chunks:
                 except zlib.error:
                     message = "the data is not valid gzip; compress it, or do not mark it as gzip"
                     raise ApiError(400, "bad_gzip", message) from None
-                size += len(chunk)
-                if size > limit:
-                    raise _too_large("once unpacked, the body", limit, setting)
+                limit.check(size := size + len(chunk), "once unpacked, the body")
                 yield chunk
                 pending = inflater.unused_data if inflater.eof else inflater.unconsumed_tail
     if not inflater.eof:
         raise ApiError(400, "bad_gzip", "the gzip data is cut short; send the whole file")
 
 
-async def _spool(format: Format, chunks: Chunks) -> Payload:
+async def _spool(chunks: Chunks) -> tuple[bytes | IO[bytes], int]:
     held: list[bytes] = []
     size = written = 0
     file: IO[bytes] | None = None
@@ -143,14 +137,14 @@ async def _spool(format: Format, chunks: Chunks) -> Payload:
                     await asyncio.to_thread(file.writelines, held)
                     held, written = [], size
         if file is None:
-            return Payload(format, b"".join(held), size)
+            return b"".join(held), size
         await asyncio.to_thread(file.writelines, held)
         file.seek(0)
         on_failure.pop_all()
-    return Payload(format, file, size)
+    return file, size
 
 
-async def _upload(request: Request, chunks: Chunks, limit: int, setting: str) -> Payload:
+async def _upload(request: Request, chunks: Chunks, limit: ByteLimit) -> Payload:
     remedy = "send one file, as in curl -F file=@data.csv"
     try:
         form = await MultiPartParser(request.headers, chunks, max_files=1).parse()
@@ -164,31 +158,26 @@ async def _upload(request: Request, chunks: Chunks, limit: int, setting: str) ->
     # A browser sends the fields that were left blank too.
     request.scope[_FORM_FIELDS] = [(k, v) for k, v in parts if isinstance(v, str) and v]
     try:
-        return await _uploaded(upload, limit, setting)
+        return await _uploaded(upload, limit)
     finally:
         scratch.discard(upload.file)
 
 
-async def _uploaded(upload: UploadFile, limit: int, setting: str) -> Payload:
+async def _uploaded(upload: UploadFile, limit: ByteLimit) -> Payload:
     if upload.file.tell():  # The parser rewinds a file only on meeting its closing boundary.
         raise ApiError(400, "bad_upload", "the upload is cut short; send it again")
     name = (upload.filename or "").lower()
-    format = format_for_filename(name)
+    media_type, charset = parse(upload.content_type or "")
+    format, size = format_for_filename(name, media_type), upload.size or 0
     if name.endswith(".gz"):
-        return await _spool(format, _unpacked(_stored(upload), limit, setting))
-    size = upload.size or 0
-    if size <= IN_MEMORY_BYTES:
-        return Payload(format, await upload.read(), size)
-    return Payload(format, os.fdopen(os.dup(upload.file.fileno()), "rb"), size)
+        content, size = await _spool(_unpacked(_stored(upload), limit))
+    elif size <= IN_MEMORY_BYTES:
+        content = await upload.read()
+    else:
+        content = os.fdopen(os.dup(upload.file.fileno()), "rb")
+    return Payload(format, content, size, charset, limit)
 
 
 async def _stored(upload: UploadFile) -> Chunks:
     while chunk := await upload.read(_STEP_BYTES):
         yield chunk
-
-
-def _too_large(what: str, limit: int, setting: str) -> ApiError:
-    message = (
-        f"{what} is over {limit:,} bytes; send less at a time, or raise LOGITD_{setting.upper()}"
-    )
-    return ApiError(413, "too_large", message)

@@ -10,7 +10,7 @@ import polars as pl
 from app.formats.csv_parser import Block, Parser
 from app.formats.dialect import Dialect, detect
 from app.formats.payload import Payload
-from app.formats.sheet import Rows, Sheet, Wanted, check_size, refuse_repeats, spans
+from app.formats.sheet import Rows, Sheet, Wanted, check_size, refuse_repeats, spans, within
 from app.formats.text import utf8
 from app.schemas.rows import TextOptions
 from core.errors import DataError, quote
@@ -44,17 +44,17 @@ def _batches(
     refuse_repeats([dialect.names[at] for at in wanted])
     check_size(1, dialect.width, limits)
     parser = Parser(source, dialect, wanted)
-    blocks = parser.blocks() if size else [parser.whole(limits)]
     label = next((at for at, form in wanted.items() if form == "label"), None)
+    blocks = parser.blocks(lenient=label is None) if size else [parser.whole(limits)]
     remarks = _Remarks(dialect)
     frames = map(remarks.note, blocks)
     start = 0
     for frame in remarks.in_place(frames) if label is None else _examples(frames, label):
         for first, stop in spans(frame.height, size):
-            columns = frame[first:stop].get_columns()
-            notices = [*earlier, *remarks.notices()]
-            yield Rows(start, stop - first, {at: columns[at] for at in wanted}, notices)
-            start += stop - first
+            columns, count = frame[first:stop].get_columns(), stop - first
+            notices, faults = [*earlier, *remarks.notices()], remarks.faults(start, start + count)
+            yield Rows(start, count, {at: columns[at] for at in wanted}, notices, faults)
+            start += count
 
 
 class _Remarks:
@@ -64,12 +64,21 @@ class _Remarks:
         self._dialect = dialect
         self._short = self._blank = 0
         self._nameless = False
+        self._faults: dict[int, Exception] = {}
 
     def note(self, block: Block) -> pl.DataFrame:
         self._short += block.short_rows
+        self._faults |= block.faults
         columns, named = block.frame.get_columns(), len(self._dialect.names)
         self._nameless |= not all(_is_blank(column).all() for column in columns[named:])
         return pl.DataFrame(columns[:named])
+
+    def faults(self, start: int, stop: int) -> dict[int, Exception]:
+        """Those of these rows, which come in order."""
+        found = within(self._faults, start, stop)
+        for at in found:
+            del self._faults[start + at]
+        return found
 
     def in_place(self, frames: Iterator[pl.DataFrame]) -> Iterator[pl.DataFrame]:
         """Blank rows stay, so that a reply lines up with the file, unless they end it."""

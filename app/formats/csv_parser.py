@@ -9,7 +9,7 @@ import io
 import re
 from collections.abc import Iterator
 from contextlib import suppress
-from itertools import accumulate, islice, takewhile
+from itertools import islice
 from typing import IO, NamedTuple
 
 import numpy as np
@@ -23,20 +23,31 @@ from core.errors import DataError
 from core.options import Limits
 
 BLOCK_BYTES = 8 << 20
+_USUAL_WIDTH = 250  # Wider tables get larger blocks, since each column of each has a cost.
 _LINES_BACK = 1_000
+_MOST_FAULTS = 10_000  # in one block
 _is_bare = re.compile(r"([+-]?([0-9]+\.?[0-9]*|\.[0-9]+)([eE][+-]?[0-9]+)?)?").fullmatch
 _looks_packed = re.compile(rb"x[\x01^\x9c\xda]|\x1f\x8b|\(\xb5").match  # Polars would unpack it
 # A last line for the csv module that no valid text can equal.
 _END = "\ud800"
 
 
-class Block(NamedTuple):
-    """The rows in bytes `start` to `stop`, of which `short_rows` had to be padded."""
+class Place(NamedTuple):
+    """How much of the text lies above."""
 
-    start: int
-    stop: int
+    offset: int
+    lines: int
+    rows: int
+
+
+class Block(NamedTuple):
+    """The rows from `start` to `stop`. Some were padded, and those in `faults` made to fit."""
+
+    start: Place
+    stop: Place
     frame: pl.DataFrame
-    short_rows: int = 0
+    short_rows: int
+    faults: dict[int, Exception]  # by the number of rows above
 
 
 class Parser:
@@ -45,6 +56,7 @@ class Parser:
     def __init__(self, source: IO[bytes], dialect: Dialect, wanted: Wanted) -> None:
         self._source, self._dialect = source, dialect
         self._size = source.seek(0, io.SEEK_END)
+        self._block_bytes = BLOCK_BYTES * min(1 + dialect.width // _USUAL_WIDTH, 6)
         heads = {at: dialect.head[at] for at, form in wanted.items() if form in ("any", "number")}
         self._floats = {at for at, head in heads.items() if any(head) and all(map(_is_bare, head))}
         # Among whole numbers, a leading zero anywhere would make the column one of codes.
@@ -54,40 +66,45 @@ class Parser:
         if len(self._whole) * 5 < dialect.width:  # too few to be worth the search for one
             self._floats -= self._whole
 
-    def blocks(self) -> Iterator[Block]:
-        start = mark_length(self._source)
+    def blocks(self, lenient: bool) -> Iterator[Block]:
+        """Unless `lenient`, the first of any faults is raised."""
+        skipped, offset = self._dialect.skip_lines, mark_length(self._source)
         with lines(self._source) as text:
-            start += len("".join(islice(text, self._dialect.skip_lines)).encode())
-        yield (block := self._block(start))
-        while block.stop < self._size:
-            yield (block := self._block(block.stop))
+            start = Place(offset + len("".join(islice(text, skipped)).encode()), skipped, 0)
+        while True:
+            block = self._block(start)
+            if block.faults and not lenient:
+                raise next(iter(block.faults.values()))
+            yield block
+            if (start := block.stop).offset >= self._size:
+                return
 
     def whole(self, limits: Limits) -> Block:
         """Every row, with each column either all floats or all text."""
-        blocks, rows = [], 0
-        for block in self.blocks():
-            check_size(rows := rows + block.frame.height, self._dialect.width, limits)
+        blocks = []
+        for block in self.blocks(lenient=False):
+            check_size(block.stop.rows, self._dialect.width, limits)
             blocks.append(block)
-        types = blocks[-1].frame.dtypes
+        types, short_rows = block.frame.dtypes, sum(b.short_rows for b in blocks)
         frames = [(b if b.frame.dtypes == types else self._block(b.start)).frame for b in blocks]
-        return Block(0, self._size, pl.concat(frames), sum(b.short_rows for b in blocks))
+        return Block(blocks[0].start, block.stop, pl.concat(frames), short_rows, {})
 
-    def _block(self, start: int) -> Block:
+    def _block(self, start: Place) -> Block:
         return (self._dialect.regular and self._as_it_stands(start)) or self._rewritten(start)
 
-    def _as_it_stands(self, start: int) -> Block | None:
+    def _as_it_stands(self, start: Place) -> Block | None:
         """None unless each line has exactly its cells: Polars would pad a short or blank one."""
         delimiter, quote, width = self._dialect.delimiter, self._dialect.quote, self._dialect.width
-        self._source.seek(start)
-        text = self._source.read(BLOCK_BYTES)
-        if start + len(text) < self._size:
+        self._source.seek(start.offset)
+        text = self._source.read(self._block_bytes)
+        if start.offset + len(text) < self._size:
             text = text[: _rows_end(text, quote)]
             if not text:
                 return None
-        stop = start + len(text)
+        length, line_ends = len(text), count(text, "\n")
         if width > 1 and text.endswith((b"\n\n", b"\n\r\n")):
             text = text.rstrip(b"\r\n")
-        if _looks_packed(text) or count(text, "\n") * (width - 1) > len(text):
+        if _looks_packed(text) or line_ends * (width - 1) > length:
             return None
         try:
             frame = self._parse(text, delimiter, quote)
@@ -100,25 +117,30 @@ class Parser:
                 between -= int(frame.select(inside).to_numpy().sum())
             if between != frame.height * (width - 1):
                 return None
-        return Block(start, stop, frame)
+        stop = Place(start.offset + length, start.lines + line_ends, start.rows + frame.height)
+        return Block(start, stop, frame, 0, {})
 
-    def _rewritten(self, start: int) -> Block:
+    def _rewritten(self, start: Place) -> Block:
         dialect, width = self._dialect, self._dialect.width
-        plain = io.StringIO()
-        writer = csv.writer(plain)
+        writer = csv.writer(plain := io.StringIO())
         writer.writerow(["-"])
-        stop, short_rows = start, 0
-        with lines(self._source, start=start) as text:
-            for cells, line, length in _records(text, dialect):
-                if cells is None or "".join(cells[width:]).strip() or _is_remark(cells, width):
-                    raise _malformed(line + _lines_above(self._source, start), cells, dialect)
+        (offset, line, row), short_rows = start, 0
+        faults: dict[int, Exception] = {}
+        with lines(self._source, start=offset) as text:
+            for cells, length, read in _records(text, dialect, line):
+                if "".join(cells[width:]).strip() or _is_remark(cells, width):
+                    faults[row] = _ragged(line + 1, row + 1, len(cells), dialect)
+                    cells[width - 1 :] = ["".join(cells[width - 1 :])]  # so that it is not blank
+                elif 0 < len(cells) < width and "".join(cells).strip():
+                    short_rows += 1
                 if len(cells) > 1 or width == 1 or "".join(cells).strip():
-                    short_rows += 0 < len(cells) < width
                     writer.writerow(cells[:width] + [""] * (width - len(cells)))
-                stop = start + length
-                if plain.tell() > BLOCK_BYTES:
+                    row += 1
+                offset, line = start.offset + length, read
+                if plain.tell() > self._block_bytes or len(faults) > _MOST_FAULTS:
                     break
-        return Block(start, stop, self._parse(plain.getvalue().encode(), ",", '"', 1), short_rows)
+        frame = self._parse(plain.getvalue().encode(), ",", '"', 1)
+        return Block(start, Place(offset, line, row), frame, short_rows, faults)
 
     def _parse(self, text: bytes, delimiter: str, quote: str, skip_lines: int = 0) -> pl.DataFrame:
         def read(floats: set[int]) -> pl.DataFrame:
@@ -146,9 +168,9 @@ class Parser:
         return frame.with_columns(clean)
 
 
-def _records(text: IO[str], dialect: Dialect) -> Iterator[tuple[list[str] | None, int, int]]:
-    """Each row's cells (None if it opens a quote for good), its line, and the bytes so far."""
-    length, line = 0, 1
+def _records(text: IO[str], dialect: Dialect, above: int) -> Iterator[tuple[list[str], int, int]]:
+    """Each row's cells, the bytes read so far, and the lines, counting those `above`."""
+    length, line = 0, above
 
     def counted() -> Iterator[str]:
         nonlocal length
@@ -164,16 +186,11 @@ def _records(text: IO[str], dialect: Dialect) -> Iterator[tuple[list[str] | None
                 return
             if cells and cells[-1].rstrip().endswith(_END):
                 break
-            yield cells, line, length
-            line = reader.line_num + 1
-    yield None, line, length
-
-
-def _lines_above(source: IO[bytes], offset: int) -> int:
-    first = mark_length(source)
-    with lines(source) as text:
-        starts = accumulate((len(line.encode()) for line in text), initial=first)
-        return sum(1 for _ in takewhile(offset.__gt__, starts))
+            yield cells, length, (line := above + reader.line_num)
+    raise DataError(
+        "unreadable_file",
+        f"line {line + 1} opens a quote that is never closed; close it, or double it inside quotes",
+    )
 
 
 def _rows_end(text: bytes, quote: str) -> int:
@@ -203,16 +220,11 @@ def _is_remark(cells: list[str], width: int) -> bool:
     return len(cells) == 1 and width > 2 and bool(cells[0].strip()) and is_title(cells, width)
 
 
-def _malformed(line: int, cells: list[str] | None, dialect: Dialect) -> DataError:
-    if cells is None:
-        return DataError(
-            "unreadable_file",
-            f"line {line} opens a quote that is never closed; close it, or double it inside quotes",
-        )
+def _ragged(line: int, row: int, found: int, dialect: Dialect) -> DataError:
     return DataError(
         "ragged_row",
-        f"line {line} has {len(cells):,} cell{'s' * (len(cells) != 1)}, but the "
+        f"line {line} has {found:,} cell{'s' * (found != 1)}, but the "
         f"{'header' if dialect.named else 'first row'} has {dialect.width:,} when split at "
-        f"{dialect.delimiter!r}; correct or remove the line, quote cells that hold the "
-        "delimiter, or set `delimiter`",
+        f"{dialect.delimiter!r}; correct or remove the line (row {row}), quote cells that hold "
+        "the delimiter, or set `delimiter`",
     )

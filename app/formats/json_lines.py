@@ -5,21 +5,30 @@ Polars reads what it provably reads as it is written. Anything else is judged li
 
 import io
 from codecs import BOM_UTF8
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
-from typing import IO, Any
+from functools import partial
+from typing import IO, Any, NamedTuple
 
+from app.errors import ApiError
 from app.formats.json_text import loads
 from app.formats.payload import stream
-from app.formats.records import checked_rows, lacks, sheet_of_columns, sheet_of_rows
-from app.formats.sheet import Rows, Sheet, Wanted
+from app.formats.records import checked_rows, mended, sheet_of_columns, sheet_of_rows
+from app.formats.sheet import Rows, Sheet, Wanted, within
 from app.formats.text import count
+from core.errors import DataError
 from core.options import Limits
 
 BLOCK_BYTES = 4 << 20
 # Below this many bytes, making Python's values costs less than the calls into Polars.
 FRAME_FROM = 1 << 16
+
+
+class _Block(NamedTuple):
+    sheet: Sheet
+    faults: dict[int, Exception]
 
 
 def read_sheet(source: IO[bytes], required: Sequence[str] | None) -> Sheet:
@@ -28,33 +37,46 @@ def read_sheet(source: IO[bytes], required: Sequence[str] | None) -> Sheet:
     Rows to learn from are decoded at once, since any of them may bring a new key. Rows to score
     are decoded a block at a time, and the first block names the columns.
     """
-    source = stream(source)
-    text = source.read() if required is None else _block(source)
-    first, below, lines = _decoded(text, required, None, 0, 0), source.tell(), count(text, "\n")
-    if not source.read(1):
-        return replace(first, origin="typed file")
-
-    def batches(wanted: Wanted, limits: Limits, size: int | None) -> Iterator[Rows]:
-        source.seek(0 if size is None else below)
-        sheet = _decoded(source.read(), required, None, 0, 0) if size is None else first
-        start, line = 0, lines
-        while True:
-            place = {name: at for at, name in enumerate(sheet.names)}
-            moved = {at: place[first.names[at]] for at in wanted if first.names[at] in place}
-            for rows in sheet.batches({moved[at]: wanted[at] for at in moved}, limits, size):
-                blank = [None] * rows.count
-                columns = {at: rows.columns[moved[at]] if at in moved else blank for at in wanted}
-                yield Rows(start, rows.count, columns)
-                start += rows.count
-            if not (text := _block(source)).strip():
-                return
-            sheet = _decoded(text, required, first, start, line)
-            line += count(text, "\n")
-
-    return Sheet(first.names, batches, "typed file", first.named)
+    if required is None:
+        text = stream(source).read()
+        sheet = _by_polars(text, None) or sheet_of_rows(checked_rows(list(_values(text, 0))))
+        return replace(sheet, origin="typed file")
+    first = _decoded(_lines(stream(source)), required, None, 0, 0)
+    return replace(
+        first.sheet, origin="typed file", batches=partial(_batches, source, required, first)
+    )
 
 
-def _block(source: IO[bytes]) -> bytes:
+def _batches(
+    source: IO[bytes],
+    required: Sequence[str],
+    first: _Block,
+    wanted: Wanted,
+    limits: Limits,
+    size: int | None,
+) -> Iterator[Rows]:
+    names, (sheet, faults) = first.sheet.names, first
+    text = _lines(stream(source))
+    if size is None and (rest := source.read()):
+        sheet, faults = _decoded(text + rest, required, first.sheet, 0, 0)
+    start = line = 0
+    while True:
+        if faults and (size is None or "label" in wanted.values()):
+            raise next(iter(faults.values()))
+        place = {name: at for at, name in enumerate(sheet.names)}
+        moved = {at: place[names[at]] for at in wanted if names[at] in place}
+        for rows in sheet.batches({moved[at]: wanted[at] for at in moved}, limits, size):
+            blank, own = [None] * rows.count, within(faults, rows.start, rows.start + rows.count)
+            columns = {at: rows.columns[moved[at]] if at in moved else blank for at in wanted}
+            yield Rows(start, rows.count, columns, faults=own)
+            start += rows.count
+        line += count(text, "\n")
+        if not (text := _lines(source)).strip():
+            return
+        sheet, faults = _decoded(text, required, first.sheet, start, line)
+
+
+def _lines(source: IO[bytes]) -> bytes:
     """Whole lines, of which some are not blank unless they are the last."""
     parts = [source.read(BLOCK_BYTES), source.readline()]
     while parts[-2].isspace() and not parts[-1].strip():
@@ -63,43 +85,53 @@ def _block(source: IO[bytes]) -> bytes:
 
 
 def _decoded(
-    text: bytes, required: Sequence[str] | None, first: Sheet | None, start: int, line: int
-) -> Sheet:
+    text: bytes, required: Sequence[str], first: Sheet | None, start: int, line: int
+) -> _Block:
     """A block that stands below `start` rows on `line` lines, and has the shape of the `first`."""
-    if len(text) < FRAME_FROM or (sheet := _by_polars(text, required is not None)) is None:
-        width = len(first.names) if first and not first.named else None
-        sheet = sheet_of_rows(checked_rows(_values(text, line), width, start), required, start)
-    if first and (absent := set(required or ()).intersection(first.names).difference(sheet.names)):
-        raise lacks(start + 1, min(absent))
-    return sheet
+    if (not first or first.named) and (sheet := _by_polars(text, required)):
+        return _Block(sheet, {})
+    rows = list(_values(text, line, lenient=True))
+    shape: int | Sequence[str] = required
+    if first is None:
+        widths = Counter(len(row) if type(row) is list else None for row in rows[:100])
+        shape = next(iter(widths.most_common(1)), (None,))[0] or required
+    elif not first.named:
+        shape = len(first.names)
+    rows, faults = mended(rows, shape, start)
+    return _Block(sheet_of_rows(checked_rows(rows)), faults)
 
 
-def _values(text: bytes, above: int) -> list[Any]:
-    return [
-        loads(line.removeprefix(BOM_UTF8).rstrip(), number)
-        for number, line in enumerate(io.BytesIO(text), above + 1)
-        if not line.isspace()
-    ]
+def _values(text: bytes, above: int, lenient: bool = False) -> Iterator[Any]:
+    """Each line's value; if `lenient`, its error in place of one that is not valid."""
+    for number, line in enumerate(io.BytesIO(text), above + 1):
+        if not line.isspace():
+            try:
+                yield loads(line.removeprefix(BOM_UTF8).rstrip(), number)
+            except (ApiError, DataError) as error:
+                if not lenient or error.code == "unreadable_file":
+                    raise
+                yield error.with_traceback(None)
 
 
-def _by_polars(text: bytes, complete: bool) -> Sheet | None:
+def _by_polars(text: bytes, required: Sequence[str] | None) -> Sheet | None:
     """Polars passes over unknown keys, and turns anything among strings into a string.
 
-    Neither happened if every quote in the text belongs to a key or a string that it gives.
-    Records that must be `complete` have a null for each gap.
+    Neither happened if every quote in the text belongs to a key or a string that it gives. A gap
+    in a `required` column is known to be a null only if every gap is.
     """
+    if len(text) < FRAME_FROM or not text.startswith(b"{"):
+        return None
     import polars as pl
 
     for sampled in (100, None):
         with suppress(pl.exceptions.PolarsError, pl.exceptions.PanicException):
-            if not text.startswith(b"{"):
-                break
             frame = pl.read_ndjson(text, infer_schema_length=sampled)
             gaps = sum(column.null_count() for column in frame)
             nulls = text.count(b"null") if gaps else 0
             keys = frame.height * frame.width - gaps + nulls
             strings = sum(column.count() for column in frame if column.dtype == pl.String)
             quotes = count(text, '"') - (text.count(b'\\"') if b"\\" in text else 0)
-            if quotes == 2 * (keys + strings) and (nulls == gaps or not complete):
-                return sheet_of_columns(frame.to_dict())
+            if quotes == 2 * (keys + strings):
+                full = {c.name for c in frame if nulls == gaps or not c.has_nulls()}
+                return sheet_of_columns(frame.to_dict()) if full >= set(required or ()) else None
     return None

@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
+from types import MappingProxyType
 from typing import TYPE_CHECKING, Any, Literal, NamedTuple, TypeAlias
 
 import numpy as np
@@ -33,13 +34,16 @@ Wanted: TypeAlias = Mapping[int, Form]
 class Rows(NamedTuple):
     """`count` consecutive rows, below `start` others, as the wanted columns by position.
 
-    `notices` are about these rows and all above them, so the last batch has them all.
+    `notices` are about these rows and all above them, so the last batch has them all. `faults`
+    says what is wrong with any row that could not be read, by its index here; they arise only among
+    rows to score, which are asked for in batches and with no label.
     """
 
     start: int
     count: int  # type: ignore[assignment]
     columns: Mapping[int, Column]
     notices: Sequence[Notice] = ()
+    faults: Mapping[int, Exception] = MappingProxyType({})
 
 
 @dataclass(frozen=True)
@@ -71,6 +75,11 @@ class Sheet:
                 "`feature_names` is for columns that have no names, and these have; leave it out",
             )
         return replace(self, names=checked_names(names, len(self.names)))
+
+
+def within(faults: Mapping[int, Exception], start: int, stop: int) -> dict[int, Exception]:
+    """Those of rows `start` to `stop`, by index among these."""
+    return {at - start: fault for at, fault in faults.items() if start <= at < stop}
 
 
 def spans(count: int, size: int | None) -> Iterator[tuple[int, int]]:

@@ -10,7 +10,7 @@ from starlette.types import Receive, Scope, Send
 
 from app import scratch
 from app.edge import bodies
-from app.formats.payload import Format, Payload
+from app.formats.payload import ByteLimit, Format, Payload
 from app.routers.connection import while_connected
 from app.services.prediction import Answer, Reader
 
@@ -18,8 +18,8 @@ _CHUNK_BYTES = 1 << 20
 
 
 def receive(request: Request, format: Format | None = None) -> Awaitable[Payload]:
-    limit = request.app.state.settings.max_predict_bytes
-    return bodies.receive(request, limit, "max_predict_bytes", format)
+    limit = ByteLimit(request.app.state.settings.max_predict_bytes, "max_predict_bytes")
+    return bodies.receive(request, limit, format)
 
 
 async def answer(request: Request, read: Reader, payload: Payload, texts: int = 0) -> Response:

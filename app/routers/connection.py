@@ -9,7 +9,7 @@ from fastapi import Request, Response
 
 from app.edge import bodies
 from app.errors import ApiError
-from app.formats.payload import Payload
+from app.formats.payload import ByteLimit, Payload
 from app.schemas.models import Card
 
 R = TypeVar("R")
@@ -32,8 +32,8 @@ def card_reply(request: Request, card: Card, status: int = 200) -> Response:
 @asynccontextmanager
 async def large_body(request: Request) -> AsyncIterator[Payload]:
     """A body of up to LOGITD_MAX_TRAIN_BYTES."""
-    limit = request.app.state.settings.max_train_bytes
-    payload = await bodies.receive(request, limit, "max_train_bytes")
+    limit = ByteLimit(request.app.state.settings.max_train_bytes, "max_train_bytes")
+    payload = await bodies.receive(request, limit)
     try:
         yield payload
     finally:

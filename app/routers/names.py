@@ -9,6 +9,7 @@ from pydantic import ValidationError
 
 from app.edge import bodies, openapi
 from app.errors import ApiError
+from app.formats.payload import ByteLimit
 from app.routers.connection import root
 from app.schemas.names import MAX_VERSION, NAME_PATTERN, Move, NameHistory, NameList
 from app.services.lifespan import Services
@@ -77,7 +78,7 @@ def _rooted(request: Request, history: NameHistory) -> NameHistory:
 
 
 async def _read_move(request: Request, limit: int) -> Move:
-    payload = await bodies.receive(request, limit, "max_predict_bytes", "json")
+    payload = await bodies.receive(request, ByteLimit(limit, "max_predict_bytes"), "json")
     bodies.release(payload)
     if isinstance(payload.content, bytes) and payload.size <= _MAX_MOVE_BYTES:
         with suppress(ValidationError):

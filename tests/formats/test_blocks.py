@@ -29,6 +29,8 @@ def cells(sheet, size=None, form="text"):
     """Row by row."""
     found = []
     for rows in sheet.batches(dict.fromkeys(range(len(sheet.names)), form), Limits(), size):
+        for fault in rows.faults.values():
+            raise fault
         assert rows.start == len(found)
         assert rows.count <= (size or rows.count)
         found += map(list, zip(*map(list, rows.columns.values()), strict=True))
@@ -68,7 +70,7 @@ def test_one_odd_cell_in_any_block_leaves_only_its_column_as_text(monkeypatch, o
 def test_a_fault_in_a_later_block_has_its_own_line(monkeypatch, end):
     monkeypatch.setattr(csv_parser, "BLOCK_BYTES", 100)
     text = end.join(["Title", "a,b", *["é,2"] * 300, "1,2,3", "1,2"])
-    with pytest.raises(DataError, match="line 303 has 3 cells"):
+    with pytest.raises(DataError, match=r"line 303 has 3 cells.*row 301"):
         cells(opened(text.encode("utf-8-sig")), 50)
 
 

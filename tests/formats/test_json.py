@@ -192,6 +192,6 @@ import app.formats.replies, app.formats.scoring
 from app.formats.training import Limits, Payload, read_training
 body = sys.stdin.buffer.read()
 assert read_training(Payload("json", body, {len(body)}), [("target", "a")], Limits())[0].table.rows
-assert not {{"polars", "scipy", "chardet"}} & set(sys.modules)
+assert not {{"polars", "scipy", "pyarrow"}} & set(sys.modules)
 """
     assert subprocess.run([sys.executable, "-c", script], input=body).returncode == 0
