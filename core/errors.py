@@ -31,6 +31,7 @@ DataCode = Literal[
     "missing_column",
     "missing_value",
     "mixed_labels",
+    "no_features",
     "no_labels",
     "no_rows",
     "not_finite",

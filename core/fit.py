@@ -93,9 +93,7 @@ def fit_labelled(
             "firth=true gives finite ones; or exclude the columns",
         )
     if attempt.separation and not given and policy.leaves_penalty_open(options):
-        message = f"{attempt.separation.description}. A ridge penalty was added, l2 = 1."
-        why = notice("separation", message, attempt.separation.columns)
-        penalty = policy.ridge(data, options, 1.0, why)
+        penalty = policy.for_separation(data, options, attempt.separation)
         attempt = attempt_fit(data, columns, penalty, options, reporter)
 
     problem, solution = attempt.problem, attempt.solution

@@ -1,5 +1,6 @@
 """Which options go together, and the penalty that a fit gets when the caller names none."""
 
+from dataclasses import replace
 from typing import NamedTuple
 
 from core.data.labels import Labelled
@@ -9,10 +10,14 @@ from core.objective.cost_model import MAX_DENSE_TERMS
 from core.objective.loss import Loss
 from core.options import Limits, Options, Strength
 from core.solvers.tuning import LEAST_CLASS_ROWS
+from core.stats.purity import count_regions
+from core.stats.separation import Separation
 from core.terms.encoding import Encoding
 
 _FEW_TERMS = 15
 _ROWS_A_TERM = 10
+# Past this many rows times terms, separation is looked for by counting before it is by fitting.
+_QUICK_FIT_CELLS = 500_000
 
 
 class Penalty(NamedTuple):
@@ -37,24 +42,40 @@ def choose_penalty(data: Labelled, encoding: Encoding, options: Options) -> Pena
         standardize = tuned if options.standardize is None else options.standardize
         return Penalty(options.l2 or 0.0, options.l1 or 0.0, standardize)
     terms = encoding.width - len(encoding.held(penalised=False))
-    if terms > _FEW_TERMS and data.support.min() < _ROWS_A_TERM * terms:
-        foldable = data.counts.sum(axis=0).min() >= LEAST_CLASS_ROWS
-        message = (
-            f"The smallest class, {quote(data.classes[data.support.argmin()])}, has "
-            f"{data.support.min():,.10g} rows for {terms:,} terms, too few to fit without a "
-            f"penalty. A ridge penalty was added, "
-            + ("chosen by cross-validation." if foldable else "l2 = 1.")
+    evidence = data.counts.sum(axis=0) if data.fractional else data.support
+    if terms > _FEW_TERMS and evidence.min() < _ROWS_A_TERM * terms:
+        cause = (
+            f"The smallest class, {quote(data.classes[evidence.argmin()])}, has "
+            f"{evidence.min():,.10g} rows for {terms:,} terms, too few to fit without a penalty"
         )
-        return ridge(data, options, "cv" if foldable else 1.0, notice("few_rows", message))
-    if terms > MAX_DENSE_TERMS:
-        message = f"There are {terms:,} terms, so a ridge penalty was added, l2 = 1."
-        return ridge(data, options, 1.0, notice("many_terms", message))
-    return Penalty(0.0, 0.0, False)
+        foldable = data.counts.sum(axis=0).min() >= LEAST_CLASS_ROWS
+        penalty = _ridge(data, options, notice("few_rows", cause), tuned=foldable)
+    elif terms > MAX_DENSE_TERMS:
+        penalty = _ridge(data, options, notice("many_terms", f"There are {terms:,} terms"))
+    else:
+        has_flags = encoding.inputs.levels or len(encoding.inputs.incomplete)
+        worth_counting = has_flags and not data.sparse and data.rows * terms > _QUICK_FIT_CELLS
+        found = count_regions(data, encoding).proof() if worth_counting else None
+        return for_separation(data, options, found) if found else Penalty(0.0, 0.0, False)
+    # A penalised fit has an optimum whatever the data, so it would not reveal a leak.
+    if not data.sparse and (leak := count_regions(data, encoding).leak()):
+        message = f"{leak.description}. Check that no column gives the answer away."
+        warning = notice("separation", message, leak.columns)
+        return penalty._replace(notices=(*penalty.notices, warning))
+    return penalty
 
 
-def ridge(data: Labelled, options: Options, l2: Strength, why: Notice) -> Penalty:
+def for_separation(data: Labelled, options: Options, found: Separation) -> Penalty:
+    """The default penalty for data that has no finite optimum without one."""
+    return _ridge(data, options, notice("separation", found.description, found.columns))
+
+
+def _ridge(data: Labelled, options: Options, why: Notice, *, tuned: bool = False) -> Penalty:
+    """Unless `tuned`, its strength is one row's weight."""
     standardize = not data.sparse if options.standardize is None else options.standardize
-    return Penalty(l2, 0.0, standardize, (why,))
+    strength = "chosen by cross-validation" if tuned else f"l2 = {data.row_weight:.4g}"
+    told = replace(why, message=f"{why.message}. A ridge penalty was added, {strength}.")
+    return Penalty("cv" if tuned else data.row_weight, 0.0, standardize, (told,))
 
 
 def check_options(options: Options) -> None:

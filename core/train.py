@@ -49,8 +49,10 @@ def train(
         if options.folds > count:
             raise DataError("invalid_option", f"folds is more than the {count:,} {units}")
     fitted = fit_labelled(labelled, options, limits, reporter, started)
-    reporter.report("assessing", 0)
     model = fitted.model
+    if not model.encoding.used.any():
+        _refuse_featureless(fitted, options)
+    reporter.report("assessing", 0)
     training = labelled.pieces.reduce(partial(_tally, model, labelled.unbalance), merge)
     return Trained(
         **vars(fitted),
@@ -58,6 +60,15 @@ def train(
         cross_validated=_cross_validate(labelled, fitted, options, limits, reporter),
         boundary=boundary.survey(labelled.pieces.map(itemgetter(0, 1)), model),
     )
+
+
+def _refuse_featureless(fitted: Fit, options: Options) -> None:
+    """Such a model gives every row the base rate, which only a formula can mean to ask for."""
+    reasons = [notice.message for notice in fitted.notices if notice.code == "dropped_column"]
+    if reasons or options.formula is None:
+        remedy = "Send a column that varies" + (", or `exclude` fewer" if options.exclude else "")
+        message = " ".join(["no column is left to predict from.", *reasons, remedy])
+        raise DataError("no_features", message)
 
 
 def _cross_validate(

@@ -13,6 +13,8 @@ from numpy.typing import NDArray
 from core.arrays import Floats, Integers
 from core.matrix.blocks import Block, Dense
 
+_PRODUCT_CELLS = 1 << 17
+
 
 class Design:
     """`spans` pairs each block with its columns. `offset`, one value a row, joins every score."""
@@ -85,6 +87,9 @@ class Design:
         order: Any = "F" if narrow or dense.strides[0] == dense.itemsize else "C"
         columns: NDArray[Any] = np.empty((self.rows, split), precision, order)
         columns[:, 0], columns[:, 1:] = 1, dense
+        if not others and len(weights) > split / 2:
+            out += _shared_grams(columns, weights.astype(precision, copy=False))
+            return
         scaled = np.empty_like(columns) if narrow or len(weights) > 1 else columns
         for row_weights, gram in zip(weights, out, strict=True):
             factor = (row_weights if narrow else np.sqrt(row_weights)).astype(precision)[:, None]
@@ -111,6 +116,21 @@ class Design:
         offset = None if self.offset is None else self.offset[rows]
         blocks = (block.take(rows) for block, _ in self.spans)
         return Design(blocks, len(range(self.rows)[rows]), offset)
+
+
+def _shared_grams(columns: Floats, weights: Floats) -> Floats:
+    """XᵀWX for many rows of weights at once, as W times the products of each pair of columns."""
+    first, second = np.triu_indices(columns.shape[1])
+    places = np.empty((columns.shape[1],) * 2, int)
+    places[first, second] = places[second, first] = np.arange(len(first))
+    sums = np.zeros((len(weights), len(first)))
+    step = max(_PRODUCT_CELLS // len(first), 128)
+    for start in range(0, len(columns), step):
+        run = np.ascontiguousarray(columns[start : start + step].T)
+        products = run[first]
+        products *= run[second]
+        sums += weights[:, start : start + step] @ products.T
+    return sums.take(places, axis=1)
 
 
 def _add_both_sides(gram: Floats, down: slice, across: slice, cross: Floats) -> None:

@@ -1,6 +1,7 @@
 """Cutting rows into pieces for threads, and encoding pieces as cache-sized batches."""
 
 from functools import partial
+from itertools import pairwise
 from operator import add
 
 import numpy as np
@@ -14,6 +15,7 @@ from core.objective.cost_model import MAX_DENSE_TERMS, Shape
 from core.objective.kernels import Batch, Shard
 from core.objective.loss import Loss
 from core.objective.objective import Sample
+from core.terms.categorical import Indicators
 from core.terms.encoding import Encoding
 
 _CELLS_WORTH_A_THREAD = 400_000
@@ -45,7 +47,14 @@ def shape_of(data: Labelled, encoding: Encoding) -> Shape:
         entries = data.pieces.reduce(_entries, int.__add__)
         return Shape(data.rows, encoding.width, 0, entries / data.rows, sparse=True)
     sparse = any(group.storage == "sparse" for group in encoding.groups)
-    return Shape(data.rows, encoding.width, encoding.dense_width, encoding.stored, sparse)
+    categories = (
+        slice(span.start + start, span.start + stop)
+        for group, span in zip(encoding.groups, encoding.spans, strict=True)
+        if isinstance(group, Indicators)
+        for start, stop in pairwise(group.starts)
+    )
+    levels = max(categories, key=lambda span: span.stop - span.start, default=None)
+    return Shape(data.rows, encoding.width, encoding.dense_width, encoding.stored, sparse, levels)
 
 
 @np.errstate(over="ignore", invalid="ignore")

@@ -47,7 +47,9 @@ class FirthObjective(Objective):
     @cached_property
     def cost_model(self) -> CostModel:
         """Every evaluation takes a Hessian, so one more costs little beside it."""
-        return super().cost_model._replace(separate=1, exact=1, favours_half_the_rows=False)
+        return super().cost_model._replace(
+            separate=1, exact=1, favours_half_the_rows=False, levels=None
+        )
 
     def evaluate(self, theta: Floats) -> Point:
         _, cost, gradient = super().evaluate(theta)

@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 
 from core.arrays import Floats, Integers
 from core.matrix.blocks import Dense
+from core.matrix.bordered import add_bordered_grams
 from core.matrix.design import Design
 from core.objective.loss import Loss, Softmax
 
@@ -106,6 +107,20 @@ def hessians(
                 design.add_grams(batch.weigh(mixed), grams[start : start + len(mixed)])
                 start += len(mixed)
     return grams
+
+
+@_quietly
+def bordered_hessians(
+    loss: Loss, theta: Floats, levels: slice, shard: Shard
+) -> tuple[Floats, Floats]:
+    """Each classifier's Hessian as `add_bordered_grams` has it: the rest, and the border."""
+    count = levels.stop - levels.start
+    outputs, others = len(theta), theta.shape[1] - count
+    parts = np.zeros((outputs, others, others)), np.zeros((outputs, count, others))
+    for batch in shard:
+        curvatures = batch.weigh(loss.curvatures(batch.design.scores(theta)))
+        add_bordered_grams(batch.design, levels, curvatures, *parts)
+    return parts
 
 
 @_quietly

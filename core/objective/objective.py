@@ -72,7 +72,9 @@ class Objective:
 
     @cached_property
     def cost_model(self) -> CostModel:
-        return estimate_costs(self.shape, len(self.null), len(self.l2), self.loss.coupled)
+        # The l1 solvers need the whole of a Hessian.
+        shape = self.shape if self.l1 is None else self.shape._replace(levels=None)
+        return estimate_costs(shape, len(self.null), len(self.l2), self.loss.coupled)
 
     def evaluate(self, theta: Floats) -> Point:
         sums = partial(kernels.cost_and_gradient, self.loss, self.widen(theta))
@@ -122,6 +124,27 @@ class Objective:
         whole[each, :, each] = grams[:outputs]
         whole[first, :, second] = whole[second, :, first] = -grams[outputs:]
         return whole.reshape(1, theta.size, theta.size)
+
+    def bordered_hessians(
+        self, theta: Floats, levels: slice
+    ) -> tuple[slice, Floats, Floats, Floats]:
+        """Each classifier's Hessian in parts, around the design columns of a category's `levels`.
+
+        Gives the n terms that those are; their diagonal (classifiers × n); their rows in the r
+        other terms (classifiers × n × r); and the Hessian of those (classifiers × r × r).
+        """
+        sums = partial(kernels.bordered_hessians, self.loss, self.widen(theta), levels)
+        rest, border = (part / self.total_weight for part in self.shards.reduce(sums, kernels.add))
+        own = levels
+        if self.free is not None:
+            free = np.isin(np.arange(self.shape.width), self.free)
+            own, others = (
+                slice(*self.free.searchsorted([levels.start, levels.stop])),
+                np.delete(free, levels),
+            )
+            rest, border = rest[:, others][:, :, others], border[:, free[levels]][:, :, others]
+        rest += np.diag(np.delete(self.l2, own))
+        return own, border[:, :, 0] + self.l2[own], border, rest
 
     def reach(self, theta: Floats, step: Floats) -> float:
         moves = partial(kernels.reach, self.loss, self.widen(theta), self.widen(step))

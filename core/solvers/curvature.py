@@ -4,16 +4,15 @@
 and a `face`, the mask of the coefficients that may move; None means all of them.
 """
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
-from scipy.linalg import blas, lapack
 
 from core.arrays import Floats, Mask
 from core.objective.objective import Objective
+from core.solvers.cholesky import FLAT, Bordered, Cholesky
 
-# Where all curvature has underflowed, this keeps a step finite for the line search to cut back.
-_FLAT = 1e-100
 # Under l1 alone, softmax's shifts and a category's full set of levels leave the Hessian singular,
 # so its diagonal is raised by this share.
 L1_JITTER = 1e-11
@@ -41,26 +40,26 @@ class Diagonal:
 
 @dataclass(slots=True)
 class Factored:
-    """Cholesky factors, one a classifier or one for all. `jittered` if any was not definite."""
+    """Factors, one a classifier or one for all, and their Hessians' `diagonal`, a row each."""
 
-    factors: list[Floats]
+    factors: Sequence[Cholesky | Bordered]
     diagonal: Floats
     symmetric: bool
-    jittered: bool
     rescaling: Floats | None = None
 
     @property
     def singular(self) -> bool:
         """Whether some direction's curvature is lost in rounding."""
-        pivots = np.array([factor.diagonal() for factor in self.factors])
-        return self.jittered or bool((pivots * pivots < 2e-15 * self.diagonal).any())
+        pivots = np.array([factor.pivots for factor in self.factors])
+        jittered = any(factor.jittered for factor in self.factors)
+        return jittered or bool((pivots < 2e-15 * self.diagonal).any())
 
     def solve(self, gradient: Floats) -> Floats:
         gradient = _centre(gradient, self.symmetric)
         if self.rescaling is not None:
             gradient = gradient * self.rescaling
         systems = zip(self.factors, gradient.reshape(len(self.factors), -1), strict=True)
-        step = np.array([back_substitute(factor, side) for factor, side in systems])
+        step = np.array([factor.solve(side) for factor, side in systems])
         step = step.reshape(gradient.shape)
         return _centre(step if self.rescaling is None else step * self.rescaling, self.symmetric)
 
@@ -71,9 +70,9 @@ Curvature = Diagonal | Factored
 def diagonal(objective: Objective, theta: Floats) -> Diagonal:
     """The diagonal preconditioner at θ, which costs about two passes."""
     first, squares = objective.hessian_edges(theta)
-    intercept = np.maximum(first[:, 0], _FLAT)
+    intercept = np.maximum(first[:, 0], FLAT)
     means = first / intercept[:, None]
-    inverse = 1 / np.maximum(squares - means * first, 1e-12 * squares + _FLAT)
+    inverse = 1 / np.maximum(squares - means * first, 1e-12 * squares + FLAT)
     inverse[:, 0] = 0
     return Diagonal(intercept, means, inverse, is_symmetric(objective))
 
@@ -92,31 +91,31 @@ def factored(
     conditioned.
     """
     joint = joint and objective.loss.coupled
+    symmetric, levels = is_symmetric(objective), objective.cost_model.levels
+    if levels and not joint and face is None:
+        own, *parts = objective.bordered_hessians(theta, levels)
+        bordered = [Bordered(own, *each) for each in zip(*parts, strict=True)]
+        return Factored(bordered, np.array([factor.diagonal for factor in bordered]), symmetric)
     rough = not (precise or joint) and objective.cost_model.favours_single_precision
     hessians = objective.hessians(theta, joint=joint, rough=rough)
-    symmetric = is_symmetric(objective)
     if joint and symmetric:
         _fill_shifts(hessians[0], len(theta))
     if face is not None:
         for hessian, moving in zip(hessians, face.reshape(len(hessians), -1), strict=True):
             hessian[~moving] = hessian[:, ~moving] = 0
             np.fill_diagonal(hessian, np.where(moving, hessian.diagonal() * (1 + L1_JITTER), 1))
-    factors, any_jittered = [], False
-    for hessian in hessians:
-        factor, jittered = cholesky(hessian)
-        if rough and (jittered or _least_eigenvalue(factor, hessian) < 1e-5):
-            return factored(objective, theta, precise=True, face=face)
-        factors.append(factor)
-        any_jittered |= jittered
-    return Factored(factors, hessians.diagonal(0, 1, 2).copy(), symmetric, any_jittered)
+    factors = [Cholesky(hessian) for hessian in hessians]
+    if rough and any(factor.jittered or factor.least_eigenvalue() < 1e-5 for factor in factors):
+        return factored(objective, theta, precise=True, face=face)
+    return Factored(factors, hessians.diagonal(0, 1, 2).copy(), symmetric)
 
 
 def refreshed(known: Curvature, objective: Objective, theta: Floats) -> Curvature:
     """Older curvature, brought up to date on the diagonal, which costs only a few passes."""
     if isinstance(known, Diagonal):
         return diagonal(objective, theta)
-    now = np.maximum(objective.hessian_edges(theta)[1], _FLAT)
-    return replace(known, rescaling=np.sqrt((known.diagonal.reshape(now.shape) + _FLAT) / now))
+    now = np.maximum(objective.hessian_edges(theta)[1], FLAT)
+    return replace(known, rescaling=np.sqrt((known.diagonal.reshape(now.shape) + FLAT) / now))
 
 
 def affordable(objective: Objective, theta: Floats, passes: float) -> Curvature:
@@ -130,24 +129,6 @@ def affordable(objective: Objective, theta: Floats, passes: float) -> Curvature:
         if not scaling.singular:
             return scaling
     return factored(source, theta)
-
-
-def cholesky(matrix: Floats) -> tuple[Floats, bool]:
-    """The upper factor of an (n × n) matrix, and whether its diagonal had to be raised."""
-    factor, failed = lapack.dpotrf(matrix.T)
-    if not failed:
-        return factor, False
-    scale = np.abs(matrix.diagonal())
-    for jitter in (1e-14, 1e-11, 1e-8, 1e-5, 1e-2):
-        factor, failed = lapack.dpotrf(matrix + np.diag(jitter * scale + _FLAT))
-        if not failed:
-            return factor, True
-    return np.diag(np.sqrt(scale + _FLAT)), True
-
-
-def back_substitute(factor: Floats, side: Floats) -> Floats:
-    """The x (n,) with factorᵀ·factor·x = `side`. BLAS is twice as quick as LAPACK's routine."""
-    return blas.dtrsv(factor, blas.dtrsv(factor, side, trans=1))  # type: ignore[no-any-return]
 
 
 def is_symmetric(objective: Objective) -> bool:
@@ -165,8 +146,3 @@ def _fill_shifts(hessian: Floats, classes: int) -> None:
     each = np.arange(terms)
     typical = hessian.diagonal().reshape(classes, terms).mean(axis=0) / classes
     hessian.reshape(classes, terms, classes, terms)[:, each, :, each] += typical[:, None, None]
-
-
-def _least_eigenvalue(factor: Floats, hessian: Floats) -> float:
-    """A low estimate, for the Hessian scaled to a unit diagonal."""
-    return float(lapack.dpocon(factor / np.sqrt(hessian.diagonal()), 1.0)[0])

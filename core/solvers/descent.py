@@ -68,11 +68,18 @@ def descend(
     """
     threshold = run.threshold(objective)
     floor = 0 if objective.bounded else NEGLIGIBLE * objective.null_cost
-    stuck = False
+    stuck, last_gain = False, None
     while not run.over(objective, point):
         direction = method.direction(point.gradient, scaling)
         gain = -0.5 * float(np.vdot(point.gradient, direction))
-        if stuck or gain <= max(threshold * point.cost, floor):
+        nearly_there = gain <= max(threshold * point.cost, floor)
+        if last_gain is not None and not nearly_there and (fresh := rescale(point, last_gain)):
+            scaling, last_gain = fresh, None
+            if isinstance(fresh, Factored) or not take_newton_steps:
+                method.reset()
+            continue
+        last_gain = None
+        if stuck or nearly_there:
             if not run.certify:
                 break
             check = check_convergence(objective, point, run.aim, scaling)
@@ -98,10 +105,6 @@ def descend(
             stuck = True
             continue
         method.update(point, *found)
-        point, stuck = found[0], False
+        point, stuck, last_gain = found[0], False, gain
         run.record(point.cost)
-        if (fresh := rescale(point, gain)) is not None:
-            scaling = fresh
-            if isinstance(fresh, Factored) or not take_newton_steps:
-                method.reset()
     return run.finish(objective, point)

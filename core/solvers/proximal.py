@@ -12,8 +12,9 @@ import numpy as np
 from core.arrays import Floats, Integers, Mask
 from core.objective.objective import Objective, Point
 from core.solvers import orthant
+from core.solvers.cholesky import Cholesky
 from core.solvers.convergence import check_convergence, subgradient
-from core.solvers.curvature import L1_JITTER, back_substitute, cholesky
+from core.solvers.curvature import L1_JITTER
 from core.solvers.line_search import ROUNDING
 from core.solvers.run import Run, Solution
 
@@ -142,7 +143,7 @@ def _step_on_face(hessian: Floats, slope: Floats, x: Floats, l1: Floats, face: M
     rows = hessian[face]
     block, here = rows[:, face], x[face]
     pull = slope[face] + l1[face] * np.sign(here)
-    step = -back_substitute(cholesky(block)[0], pull)
+    step = -Cholesky(block).solve(pull)
     crossing = (here * (here + step) < 0) & (l1[face] > 0)
     if crossing.any():
         meets = np.full(len(here), np.inf)

@@ -20,7 +20,7 @@ _DIAGONAL_LIFETIME = 4
 
 
 class Renewal:
-    """Called after each iteration; gives a new preconditioner, or None to keep the old."""
+    """Called after each iteration but the last; gives a new preconditioner, if one is due."""
 
     _last_gain: float
     _age: int

@@ -32,19 +32,23 @@ def tune(
     folds.require_rows(data, LEAST_CLASS_ROWS, '"cv"')
     count = min(_FOLDS, folds.most(data))
     pairs = _split(data, problem.objective, count)
-    path, first, harmless = _path(problem, lasso=l1 == "cv")
+    path, first, harmless = _path(problem, data.row_weight, lasso=l1 == "cv")
     slack = _SLACK / data.rows
     losses: dict[int, float] = {}
 
     def strengths(value: float) -> tuple[float, float]:
+        value *= data.row_weight
         return value if l2 == "cv" else l2, value if l1 == "cv" else l1
 
     def visit(step: int, starts: list[Floats] | None) -> list[Floats]:
         reporter.report("tuning", len(losses) / len(path))
-        thetas = []
+        thetas: list[Floats] = []
         for index, (training, _) in enumerate(pairs):
             objective = problem.penalise(training, *strengths(path[step]))
-            start = starts[index] if starts else None
+            start = starts[index] if starts else thetas[0] if thetas else None
+            if starts and thetas and not l1:
+                # A new strength moves every fold's optimum in about the same way.
+                start = starts[index] + (thetas[0] - starts[0])
             thetas.append(auto.approach(objective, start, _AIM, reporter.heartbeat))
         losses[step] = sum(_log_loss(held, t) for (_, held), t in zip(pairs, thetas, strict=True))
         return thetas
@@ -108,21 +112,23 @@ def _weigh(count: int, group: Integers, held_out: bool, shard: Shard, before: In
     return weighed
 
 
-def _path(problem: Problem, *, lasso: bool) -> tuple[list[float], int, float]:
+def _path(problem: Problem, row_weight: float, *, lasso: bool) -> tuple[list[float], int, float]:
     """Strengths, from one that flattens the model down; where to start; and a harmless strength.
 
     A lasso starts from the top, where few terms are active. A ridge's best strength is about the
     number of terms over the variance of the true scores, so it starts there and works outwards.
+    All are in units of `row_weight`.
     """
     objective, units = problem.objective, problem.units[1:]
     if not len(units):
         return [1.0], 0, 0.0
+    rows = objective.total_weight / row_weight
     first, squares = objective.hessian_edges(objective.null)
     spread = (squares - first**2 / first[:, :1])[:, 1:].max(axis=0)
-    information = np.maximum(objective.total_weight * spread / units**2, 1e-100)
+    information = np.maximum(rows * spread / units**2, 1e-100)
     if lasso:
         pull = np.abs(objective.evaluate(objective.null).gradient[:, 1:]).max(axis=0)
-        top = max(objective.total_weight * float((pull / units).max()), 1e-50)
+        top = max(rows * float((pull / units).max()), 1e-50)
         harmless = 1e-2 * float(np.sqrt(information.min()))
         bottom, ratio = min(1e-4 * top, harmless), _LASSO_RATIO
     else:
@@ -131,7 +137,7 @@ def _path(problem: Problem, *, lasso: bool) -> tuple[list[float], int, float]:
         bottom, ratio = 1e-3 * harmless, _RIDGE_RATIO
     steps = min(int(np.log(top / bottom) / np.log(ratio)) + 1, 60)
     path = np.geomspace(top, bottom, steps)
-    likely = information.sum() / (objective.total_weight * first[:, 0].max())
+    likely = information.sum() / (rows * first[:, 0].max())
     start = 0 if lasso else min(int(np.abs(np.log(path / likely)).argmin()), steps - 2)
     return path.tolist(), start, harmless
 

@@ -41,7 +41,15 @@ def describe(data: Labelled, problem: Problem, solution: Solution) -> Separation
     influence = (np.abs(solution.escape) * spread)[:, 1:].max(axis=0)
     ranked = np.argsort(-influence, kind="stable")[: (influence > 1e-4 * influence.max()).sum()]
     guilty = problem.free[1:][ranked].tolist()
-    terms = some((encoding.terms[column] for column in guilty), len(guilty))
+    terms = [encoding.terms[column] for column in guilty]
+    columns = [encoding.names[source] for column in guilty for source in encoding.sources(column)]
+    return in_words(data, terms, columns, rows)
+
+
+def in_words(
+    data: Labelled, terms: list[str], columns: list[str], rows: Integers, *, at_least: bool = False
+) -> Separation:
+    """`rows` is (classifiers × classes): how many rows of each class are certain for each."""
     if len(rows) > 1:
         apart = [data.classes[k] for k in np.flatnonzero(rows.any(axis=1))]
         what = (
@@ -50,9 +58,9 @@ def describe(data: Labelled, problem: Problem, solution: Solution) -> Separation
     else:
         what = _count_by_class(data, rows[0])
     return Separation(
-        f"The data is separated: {terms} can predict {what} with certainty, "
-        "so the likelihood has no finite optimum",
-        [encoding.names[source] for column in guilty for source in encoding.sources(column)],
+        f"The data is separated: {some(terms, len(terms))} can predict {'at least ' * at_least}"
+        f"{what} with certainty, so the likelihood has no finite optimum",
+        columns,
     )
 
 

@@ -8,12 +8,15 @@ from scipy.sparse import random_array
 from core.data.labels import label
 from core.data.parts import LocalParts
 from core.data.table import Examples
+from core.fit import prepare
 from core.matrix.blocks import Codes, Dense, Sparse
 from core.matrix.design import Design
 from core.objective.firth import FirthObjective
 from core.objective.loss import Logistic, Softmax, loss_for
 from core.objective.problem import pose
-from core.options import Options
+from core.options import Limits, Options
+from core.progress import Reporter
+from core.solvers.cholesky import Bordered
 from core.terms.columns import learn_columns
 from tests.core.problems import mixed_frame, table
 
@@ -108,3 +111,22 @@ def test_firths_gradient_matches_finite_differences():
     theta = np.random.default_rng(3).normal(size=objective.null.shape)
     slopes = differences(lambda t: objective.evaluate(t).cost, theta)
     assert_allclose(objective.evaluate(theta).gradient[0], slopes, atol=1e-8)
+
+
+@pytest.mark.parametrize("penalised", [False, True])
+@pytest.mark.parametrize("names", [["many"], ["x", "a", "many", "b"], ["many", "a"]])
+def test_a_bordered_hessian_solves_as_the_whole_one_does(names, penalised):
+    rng = np.random.default_rng(0)
+    sizes = {"a": 3, "many": 30, "b": 4}
+    frame = {name: rng.integers(size, size=900).astype(str) for name, size in sizes.items()}
+    frame["x"] = rng.normal(size=900)
+    rows = table({name: frame[name] for name in names} | {"y": rng.integers(3, size=900)})
+    options = Options(target="y")
+    data = prepare(Examples(rows, weights=rng.random(900)), options, Limits(), Reporter(None))
+    columns = learn_columns(data, options)
+    problem = pose(data, columns, Logistic(3), standardize=False, penalised=penalised)
+    objective = problem.penalise(problem.objective, 2.0 * penalised, 0)
+    theta, sides = rng.normal(size=(2, *objective.null.shape))
+    own, *parts = objective.bordered_hessians(theta, objective.shape.levels)
+    for whole, side, *each in zip(objective.hessians(theta), sides, *parts, strict=True):
+        assert_allclose(Bordered(own, *each).solve(side), np.linalg.solve(whole, side))

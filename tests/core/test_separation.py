@@ -68,3 +68,28 @@ def test_an_unpenalised_fit_of_separated_data_is_finite_and_unconverged(solver):
 def test_inference_on_separated_data_points_to_firth():
     with pytest.raises(DataError, match="firth"):
         fit_arrays(np.arange(6.0)[:, None], [0, 0, 0, 1, 1, 1], inference=True)
+
+
+@pytest.mark.parametrize("classes", [2, 3])
+def test_counting_finds_what_a_fit_would_have_to_chase(classes):
+    frame = mixed_frame(80_000)
+    frame.loc[frame.index[frame.y == 0][:7], "income"] = np.nan
+    frame.loc[frame.index[frame.y == 1][:4], "plan"] = "gift"
+    frame["refund"] = np.where((frame.y == 1) & (frame.age > 80), frame.age, 0)
+    frame.loc[100:3000, "y"] = classes - 1
+    frame.loc[100:3000, "refund"] = 0
+    counted, chased = fit_frame(frame), fit_frame(frame, l2=0)
+    assert set(counted.notices[0].columns) == {"income", "plan", "refund"}
+    assert set(chased.notices[0].columns) >= {"income", "plan", "refund"}
+    asked = fit_frame(frame, l2=1, standardize=True)
+    assert (counted.coefficients == asked.coefficients).all()
+
+
+@pytest.mark.parametrize("classes", [2, 4])
+def test_shuffled_labels_get_no_column_blamed(classes):
+    for seed in range(20):
+        rng = np.random.default_rng(seed)
+        frame = {f"c{n}": rng.choice(list("abcdefghijklmnop")[:n], 50) for n in range(2, 16, 3)}
+        frame |= {f"flag{n}": (rng.random(50) < 0.1) * 1 for n in range(10)}
+        labels = np.minimum(rng.permutation(50) // 6, classes - 1)
+        assert "separation" not in codes(fit_frame(frame | {"y": labels}))

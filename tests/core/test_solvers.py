@@ -3,14 +3,24 @@
 from functools import cache
 
 import numpy as np
+import pandas as pd
 import pytest
 from numpy.testing import assert_allclose
-from scipy.sparse import random_array
+from scipy.sparse import csr_array, random_array
 from scipy.special import expit
 from sklearn.linear_model import LogisticRegression
 
 from core.errors import DataError
-from tests.core.problems import SOLVERS, codes, cost, fit_arrays, generate, gradient, probabilities
+from tests.core.problems import (
+    SOLVERS,
+    codes,
+    cost,
+    fit_arrays,
+    fit_frame,
+    generate,
+    gradient,
+    probabilities,
+)
 
 KINDS = [(2, "ovr"), (4, "ovr"), (4, "softmax")]
 
@@ -77,6 +87,22 @@ def test_auto_reaches_the_minimum_on_large_data(problem, l2):
     assert (fitted.fit.converged, codes(fitted)) == (True, [])
     assert cost(fitted.coefficients, x, y, l2, 0, multiclass) <= best * (1 + 1e-7)
     assert fitted.fit.cost == pytest.approx(best, rel=1e-7)
+
+
+@pytest.mark.parametrize(("classes", "multiclass"), KINDS)
+@pytest.mark.parametrize("l2", [0, 1])
+def test_a_category_of_many_levels_reaches_the_minimum(classes, multiclass, l2):
+    rng = np.random.default_rng(0)
+    x, y = generate(20_000, 2, classes, signal=0.5)
+    levels = {"a": 3, "many": 250, "b": 4}
+    frame = pd.DataFrame({name: rng.integers(n, size=len(y)) for name, n in levels.items()})
+    frame = frame.astype(str).assign(u=x[:, 0], v=x[:, 1])
+    fitted = fit_frame(frame.assign(y=y), l2=l2, multiclass=multiclass)
+    dummies = pd.get_dummies(frame, prefix_sep="=", dtype=float)
+    design = dummies[fitted.terms[1:]].to_numpy()
+    best = cost(reference(csr_array(design), y, l2, multiclass), design, y, l2, 0, multiclass)
+    assert fitted.fit.converged
+    assert cost(fitted.coefficients, design, y, l2, 0, multiclass) == pytest.approx(best, rel=1e-7)
 
 
 def sparse_problem(classes):

@@ -146,3 +146,12 @@ def test_it_does_not_advise_inference_that_would_be_refused(client):
     body = {"features": [[n] for n in range(30)], "labels": [n // 10 for n in range(30)]}
     assert client.post("/train", json=body | {"inference": True}).status_code == 422
     assert "inference=true" not in report(client, client.post("/train", json=body).json())
+
+
+def test_an_odds_ratio_above_one_is_marked_to_the_right(client):
+    rows = [[0, 0], [1, 0], [0, 1]] * 4
+    body = {"features": rows, "labels": [0, 1, 0] * 2 + [1, 1, 0] + [1, 0, 1]}
+    card = client.post("/train", json=body | {"feature_names": ["helps", "harms"]}).json()
+    mark = r'<th>(helps|harms) .*?<circle class="dot" cx="([\d.]+)%"'
+    places = dict(re.findall(mark, report(client, card), re.S))
+    assert float(places["harms"]) < 50 < float(places["helps"])

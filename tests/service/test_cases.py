@@ -85,7 +85,7 @@ def test_a_weight_counts_as_copies(client, solver):
 
 @every_solver
 def test_the_intercept_is_not_penalised(client, solver):
-    card = train(client, [0] * 10, [1] * 9 + [0], l2=1, solver=solver)
+    card = train(client, [0] * 10 + [1] * 10, ([1] * 9 + [0]) * 2, l2=1, solver=solver)
     assert predict(client, card, [0]) == approx([0.9])
 
 
