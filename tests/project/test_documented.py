@@ -1,6 +1,8 @@
 """The manual names everything that a user can reach, and its links lead somewhere."""
 
+import json
 import re
+from contextlib import suppress
 from typing import get_args
 
 import pytest
@@ -9,7 +11,7 @@ from app.schemas.predict import PredictOptions
 from app.schemas.train import EvaluateOptions, TrainOptions
 from app.settings import Settings
 from core.notices import NoticeCode
-from tests.project.manual import DOCS, PAGES, README
+from tests.project.manual import DOCS, PAGES, README, ROOT
 
 MANUAL = "\n".join(page.read_text() for page in DOCS)
 QUOTED = " ".join(re.findall(r"`([^`\n]+)`", MANUAL))
@@ -39,6 +41,49 @@ def test_every_setting_is_documented():
 @pytest.mark.parametrize("options", [TrainOptions, PredictOptions, EvaluateOptions])
 def test_every_option_is_documented(options):
     assert unmentioned(options.model_fields) == []
+
+
+def stated_defaults(page):
+    """The `Default` cell of each name that heads a row of the page's tables."""
+    found, column = {}, None
+    for line in (ROOT / "docs" / page).read_text().splitlines():
+        cells = [cell.strip() for cell in re.split(r"(?<!\\)\|", line)[1:-1]]
+        if not cells or "Default" in cells:
+            column = cells.index("Default") if cells else None
+        elif column:
+            for name in re.findall(r"`(\w+)`", cells[0]):
+                found.setdefault(name, []).append(cells[column])
+    return found
+
+
+def value_of(cell):
+    """What a cell states: None if it is blank or says in words how the service chooses."""
+    if size := re.fullmatch(r"(\d+) ([MG])iB", cell):
+        return int(size[1]) << {"M": 20, "G": 30}[size[2]]
+    with suppress(ValueError):
+        return json.loads(cell.strip("`"))
+    return word[1] if (word := re.fullmatch(r"`([^`]+)`", cell)) else None
+
+
+def default_of(field):
+    return None if field.is_required() or field.default in ((), [], "") else field.default
+
+
+def test_the_settings_defaults_are_those_documented():
+    stated = {name: value_of(cell) for name, (cell,) in stated_defaults("settings.md").items()}
+    fields = Settings.model_fields.items()
+    assert stated == {f"LOGITD_{name.upper()}": default_of(field) for name, field in fields}
+
+
+@pytest.mark.parametrize("options", [TrainOptions, PredictOptions])
+def test_the_options_defaults_are_those_documented(options):
+    stated = stated_defaults("data.md")
+    wrong = {
+        name: (default_of(field), stated.get(name))
+        for name, field in options.model_fields.items()
+        if default_of(field) not in map(value_of, stated.get(name, [""]))
+    }
+    assert wrong == {}
 
 
 def test_every_notice_is_documented():
