@@ -16,7 +16,7 @@ Json: TypeAlias = dict[str, Any]
 MAX_TERMS = 60
 MAX_CLASSES = 12
 
-_TERMS_OF_A_LARGE_MODEL = 40
+_MAX_RANKED = 20
 _MAX_CELL = 60
 _MAX_COLUMNS = 6
 _METRICS = {
@@ -49,6 +49,7 @@ def show_card(card: Json, url: str) -> None:
         )
     sources = {"training": "training rows", "cross_validated": "cross-validated"}
     _overall({label: card["metrics"][key] for key, label in sources.items()})
+    _importance(card["importance"] or [])
     _coefficients(card)
     if card["inference"]:
         _inference(card["inference"])
@@ -133,8 +134,22 @@ def _comparison(comparison: Json) -> None:
     print(f"{verdicts.get(comparison['better'], 'Neither is clearly better')}, by log loss.")
 
 
+def _importance(ranking: list[Json]) -> None:
+    if not ranking:
+        return
+    most = ranking[0]["value"] or 1
+    rows = [
+        (entry["column"], "#" * round(20 * (entry["value"] / most)), _share(entry["value"]))
+        for entry in ranking[:_MAX_RANKED]
+    ]
+    _table(("column", "", "importance"), rows, words=2)
+
+
 def _coefficients(card: Json) -> None:
     terms, rows, inference = card["terms"], card["coefficients"], card["inference"]
+    if len(terms) > MAX_TERMS and card["importance"]:
+        print(f"\nThere are {len(terms):,} terms; the report shows the largest, and --json all.")
+        return
     columns: list[tuple[object, list[float | None]]]
     if len(rows) > 1:
         columns = list(zip(card["classes"], rows, strict=True))[:_MAX_COLUMNS]
@@ -144,16 +159,15 @@ def _coefficients(card: Json) -> None:
             heads = {"std_errors": "std error", "p_values": "p", "odds_ratios": "odds ratio"}
             heads |= {"odds_ratio_ci_lower": "95% from", "odds_ratio_ci_upper": "to"}
             columns += [(head, inference[key][0]) for key, head in heads.items()]
-    shown = _chosen_terms(card) if len(terms) > MAX_TERMS else range(len(terms))
     _table(
         ("term", *(head for head, _ in columns)),
-        [(terms[at], *(_figure(values[at]) for _, values in columns)) for at in shown],
+        [
+            (term, *(_figure(values[at]) for _, values in columns))
+            for at, term in enumerate(terms[:MAX_TERMS])
+        ],
     )
-    if len(shown) < len(terms):
-        _paragraph(
-            f"These are {len(shown)} of {len(terms):,} terms; the report ranks them by effect, "
-            "and --json gives all."
-        )
+    if len(terms) > MAX_TERMS:
+        print(f"These are the first of {len(terms):,} terms; --json gives all.")
     if len(rows) > _MAX_COLUMNS:
         print(f"These are the first of {len(rows):,} classes; --json gives all.")
 
@@ -166,15 +180,6 @@ def _inference(inference: Json) -> None:
     if joint := [test for test in inference["term_tests"] if test["df"] > 1]:
         rows = [(test["term"], test["df"], _figure(test["p_value"])) for test in joint[:MAX_TERMS]]
         _table(("joint test", "df", "p"), rows)
-
-
-def _chosen_terms(card: Json) -> list[int]:
-    """Numeric columns go before levels: in small units, the strongest has a tiny coefficient."""
-    numeric = {feature["name"] for feature in card["features"] if feature["type"] != "category"}
-    by_term = zip(card["terms"], *card["coefficients"][:_MAX_COLUMNS], strict=True)
-    ranks = [(term in numeric and any(row), max(map(abs, row))) for term, *row in by_term]
-    best = heapq.nlargest(_TERMS_OF_A_LARGE_MODEL - 1, range(1, len(ranks)), key=ranks.__getitem__)
-    return [0, *sorted(best)]
 
 
 def _notices(notices: list[Json]) -> None:

@@ -41,6 +41,9 @@ def check_record(document: PortableModel, encoding: Encoding) -> None:
     require(bounded, "notices", "is longer than any fit gives")
     if document.fit:
         _check_fit(document.fit)
+    ranking = document.importance or []
+    sound = all(entry.column in encoding.required and entry.value >= 0 for entry in ranking)
+    require(sound, "importance", "must give columns in use, with values from 0 up")
     if document.inference:
         _check_inference(document.inference, len(document.coefficients), len(document.terms))
     for kind, metrics in document.metrics:

@@ -14,6 +14,7 @@ from app.schemas.query import nearest
 from core.arrays import Floats
 from core.errors import DataError, quote, some
 from core.options import Limits
+from core.stats.intervals import MAX_WEIGHTS
 from core.terms.encoding import Encoding
 from core.terms.group import StateError
 
@@ -48,6 +49,10 @@ def read_document(content: bytes, limits: Limits) -> PortableModel:
     else:
         weights = _matrix("weights", document.weights, rows, encoding.terms)
         _check_agreement(weights, coefficients, document.terms, encoding)
+    if (root := document.covariance_root) is not None:
+        size = rows * encoding.width
+        sound = 0 < len(root) <= size <= MAX_WEIGHTS and all(len(row) == size for row in root)
+        require(sound, "covariance_root", f"must be up to {size:,} lists of as many numbers")
     check_record(document, encoding)
     return document
 

@@ -14,6 +14,7 @@ from app.schemas.models import CardMetrics, SummaryBody
 from app.schemas.train import TrainOptions
 from core.model import Model
 from core.options import Limits
+from core.stats.importance import importance
 
 if TYPE_CHECKING:
     from core.train import Trained
@@ -33,7 +34,7 @@ class Packed:
 
 
 def pack_fit(trained: "Trained", options: TrainOptions, habits: Habits, positional: bool) -> Packed:
-    model = trained.model
+    model, root = trained.model, trained.model.covariance_root
     document = PortableModel.model_construct(
         classes=list(model.classes),
         multiclass=model.multiclass,
@@ -43,6 +44,7 @@ def pack_fit(trained: "Trained", options: TrainOptions, habits: Habits, position
         groups=list(map(state_of, model.encoding.groups)),
         offsets=list(map(state_of, model.encoding.offsets)),
         weights=model.weights.tolist(),
+        covariance_root=None if root is None else root.reshape(len(root), -1).tolist(),
         conventions=habits,
         terms=trained.terms,
         coefficients=trained.coefficients.tolist(),
@@ -73,6 +75,8 @@ def unpack(document: bytes) -> Model:
 
 
 def _pack(document: PortableModel, model: Model) -> Packed:
+    if document.importance is None and document.fit:
+        document.importance = importance(model, None)
     return Packed(
         document=document.model_dump_json().encode(),
         card=document.card_body().model_dump_json().encode(),

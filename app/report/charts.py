@@ -9,7 +9,6 @@ from app.report.frame import Frame
 from app.report.palette import Palette
 from core.metrics.summary import Metrics
 from core.results import FitSummary
-from core.stats.boundary import round_step
 
 _MOST_POINTS = 400
 _MOST_MARKED = 40
@@ -48,14 +47,11 @@ def calibration(metrics: Metrics) -> Chart | None:
         return None
     # The bins of a rare class would all sit in one corner of the whole square.
     highest = max(1e-9, *(max(b.predicted, b.observed) for b in bins))
-    top = min(4 * round_step(highest / 4), 1)
-    titles = ("predicted probability", "how often it came true")
-    plot = Frame(frame.shares(titles[0], top), frame.shares(titles[1], top))
-    most = max(entry.count for entry in bins)
-    marks = [
-        (plot.x_at(b.predicted), plot.y_at(b.observed), round(2.5 + 5 * (b.count / most) ** 0.5, 1))
-        for b in bins
-    ]
+    plot = Frame(
+        frame.shares("predicted probability", highest),
+        frame.shares("how often it came true", highest),
+    )
+    marks = [(plot.x_at(b.predicted), plot.y_at(b.observed), 4.0) for b in bins]
     line = Line(plot.path((b.predicted for b in bins), (b.observed for b in bins)), "main")
     return Chart(plot, [line], marks, diagonal=True)
 

@@ -20,6 +20,7 @@ MOST_TERMS_OF_A_CLASS = 12
 
 # Past this log-odds ratio a mark sits at the end of the line, so that the rest stay apart.
 _WIDEST = math.log(1000)
+_ROUND_RATIOS = (1.05, 1.1, 1.25, 1.5, 2, 4, 5, 10, 20, 50, 100)
 # The share of rows with a blank is not kept; for ranking, about one in twenty-five is assumed.
 _FLAG_SPREAD = 0.2
 # A coefficient under this is hard to see for one unit, and is shown for a longer step.
@@ -52,6 +53,14 @@ class Effects:
     def place(self, log_odds: float) -> float:
         """How far along the line, in percent."""
         return round(50 + 47 * max(-1.0, min(1.0, log_odds / self.reach)), 1)
+
+    @property
+    def ticks(self) -> list[tuple[float, str]]:
+        """The places and labels of no effect, and of a round odds ratio either side of it."""
+        ratio = max(ratio for ratio in _ROUND_RATIOS if math.log(ratio) <= 0.85 * self.reach)
+        return [
+            (self.place(math.log(r)), wording.figure(r, 2 + (r > 1))) for r in (1 / ratio, 1, ratio)
+        ]
 
 
 def tables(document: ModelDocument, model: Model, codes: Sequence[int]) -> list[Effects]:

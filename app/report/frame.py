@@ -7,7 +7,8 @@ from dataclasses import dataclass
 from app.report import wording
 from core.stats.boundary import round_step
 
-_CHARACTER_WIDTH = 7
+# A character's share of a chart's width, in the larger type that a narrow screen gets.
+_CHARACTER = 0.021
 
 
 @dataclass(frozen=True)
@@ -34,7 +35,7 @@ class Frame:
     @property
     def left(self) -> int:
         widest = max((len(text) for _, text in self.y.ticks), default=0)
-        return 32 + _CHARACTER_WIDTH * min(widest, 16)
+        return round(_CHARACTER * self.width * (min(widest, 16) + 3.6))
 
     @property
     def across(self) -> int:
@@ -56,8 +57,12 @@ class Frame:
         )
 
 
-def shares(title: str, top: float = 1) -> Scale:
-    return Scale(title, 0, top, [(top * n / 4, f"{25 * n * top:g}%") for n in range(5)])
+def shares(title: str, highest: float = 1) -> Scale:
+    step = round_step(highest / 5)
+    count = math.ceil(round(highest / step, 6))
+    return Scale(
+        title, 0, count * step, [(n * step, f"{100 * n * step:g}%") for n in range(count + 1)]
+    )
 
 
 def numbers(title: str, lower: float, upper: float, least_step: float = 0) -> Scale:
@@ -82,10 +87,10 @@ def _scale(
     title: str, lower: float, upper: float, least_step: float, spell: Callable[[float, float], str]
 ) -> Scale:
     """Ticks at round values: as many as have room for their labels."""
-    for most in (8, 4):
+    for most in (8, 4, 2.5):
         step = round_step(max((upper - lower) / most, least_step, 1e-300))
         multiples = range(math.ceil(lower / step), math.floor(upper / step) + 1)
         ticks = [(n * step, spell(n * step, step)) for n in multiples]
-        if sum(len(text) + 2 for _, text in ticks) <= 50:
+        if sum(len(text) + 2 for _, text in ticks) <= 40:
             break
     return Scale(title, lower, upper, ticks)

@@ -31,7 +31,17 @@ _TEMPLATES = Environment(
 )
 _TEMPLATES.filters |= {
     name: getattr(wording, name)
-    for name in ("label", "with_code", "figure", "fixed", "percent", "count", "p_value", "odds")
+    for name in (
+        "label",
+        "breakable",
+        "with_code",
+        "figure",
+        "fixed",
+        "percent",
+        "count",
+        "p_value",
+        "odds",
+    )
 }
 
 

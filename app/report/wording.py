@@ -12,6 +12,7 @@ from core.notices import NoticeCode
 
 ABSENT = "–"
 
+_JOINS = re.compile(r"(?<=[_=:/*])")
 _OPTION = re.compile(f"`({'|'.join(TrainOptions.model_fields)})`")
 
 # A heading, and what it means for the reader. The notice's own message gives the particulars.
@@ -71,6 +72,11 @@ def label(value: Label, limit: int = 120) -> str:
     return text if len(text) <= limit else f"{text[: limit // 2]}…{text[1 - limit // 2 :]}"
 
 
+def breakable(value: Label, limit: int = 120) -> Markup:
+    """A `label` that may wrap where its words join, so that it need not wrap within one."""
+    return Markup("<wbr>").join(_JOINS.split(label(value, limit)))
+
+
 def with_code(message: str) -> Markup:
     """A notice's message, with the options that it puts between backticks set as code."""
     return Markup(_OPTION.sub(r"<code>\1</code>", str(escape(message))))
@@ -95,7 +101,7 @@ def percent(share: float | None) -> str:
 
 
 def count(value: float, noun: str = "") -> str:
-    text = f"{value:,}" if isinstance(value, int) else figure(value, 4)
+    text = f"{value:,}" if isinstance(value, int) else figure(value, 3)
     return f"{text} {noun}{'s' * (value != 1)}" if noun else text
 
 

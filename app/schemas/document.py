@@ -17,6 +17,7 @@ from core.notices import Notice
 from core.options import Multiclass
 from core.results import FitSummary, Inference
 from core.stats.boundary import Boundary
+from core.stats.importance import Importance
 from core.terms.encoding import Encoding
 from core.terms.inputs import Inputs
 from core.terms.registry import plain_groups
@@ -75,6 +76,9 @@ class Scorer(BaseModel):
     weights: Matrix | None = Field(
         None, description="What scores: the intercept, then each group's. Omit it by hand."
     )
+    covariance_root: Matrix | None = Field(
+        None, description="For `interval`: R, where RᵀR is the covariance of all the `weights`."
+    )
     conventions: Habits = NO_HABITS
 
     def columns(self) -> list[EncodedFeature]:
@@ -92,7 +96,12 @@ class Scorer(BaseModel):
 
     def to_model(self) -> Model:
         weights = np.array(self.weights, dtype=np.float64)
-        return Model(tuple(self.classes), self.multiclass, self.threshold, self.encoding(), weights)
+        root = (
+            np.reshape(self.covariance_root, (-1, *weights.shape)) if self.covariance_root else None
+        )
+        return Model(
+            tuple(self.classes), self.multiclass, self.threshold, self.encoding(), weights, root
+        )
 
 
 class PortableModel(Scorer):
@@ -111,6 +120,7 @@ class PortableModel(Scorer):
     )
     fit: FitSummary | None = None
     metrics: CardMetrics = CardMetrics()
+    importance: Annotated[list[Importance], _FIRST_FAULT] | None = None
     inference: Inference | None = None
     notices: Annotated[list[Notice], _FIRST_FAULT] = []
     options: dict[str, JsonValue] = {}

@@ -13,6 +13,7 @@ from core.metrics.summary import Metrics
 from core.notices import Notice
 from core.options import Multiclass
 from core.results import FitSummary, Inference
+from core.stats.importance import Importance
 
 
 @dataclass(frozen=True)
@@ -95,6 +96,9 @@ class CardBody(BaseModel):
     )
     fit: FitSummary | None = Field(description="Null if the model was fitted elsewhere.")
     metrics: CardMetrics
+    importance: list[Importance] | None = Field(
+        description="Up to 1,000 columns, largest first. Null if the training rows are not known."
+    )
     inference: Inference | None
     notices: list[Notice]
     options: dict[str, JsonValue] = Field(description="The options that the fit was given.")

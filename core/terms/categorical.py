@@ -95,6 +95,13 @@ class Indicators(TermGroup):
         assert isinstance(block, Codes)
         return weights.take(block.slots, axis=1) - self._averages(weights)[:, None]
 
+    def contribution_variances(self, weights: Floats) -> Floats:
+        shares, starts = np.concatenate([levels.shares for levels in self.levels]), self.starts
+        means = np.add.reduceat(weights * shares, starts[:-1], axis=1).repeat(
+            np.diff(starts), axis=1
+        )
+        return np.add.reduceat(np.square(weights - means) * shares, starts[:-1], axis=1)
+
     def _averages(self, weights: Floats) -> Floats:
         return weights[:, self.width + 1 :: 2]
 

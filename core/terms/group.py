@@ -12,7 +12,7 @@ from core.matrix.blocks import Block
 from core.options import Options
 from core.terms.inputs import Cells, Inputs
 
-Storage = Literal["dense", "codes", "sparse"]
+Storage = Literal["dense", "codes", "sparse", "lookup"]
 
 
 @dataclass(frozen=True, eq=False)
@@ -128,6 +128,10 @@ class TermGroup(ABC):
         """
         moves = block.times_by_row(weights) - self.average(weights)[:, None]
         return np.repeat(moves[:, :, None] / len(self.columns), len(self.columns), axis=2)
+
+    def contribution_variances(self, weights: Floats) -> Floats | None:
+        """Over the training rows, as (classifiers × columns); None if they have to be measured."""
+        return None
 
 
 def among(columns: Integers, suited: Integers) -> Integers:

@@ -133,6 +133,11 @@ class Linear(TermGroup):
                 effects[:, :, factor] += effects[:, :, term] / len(monomial)
         return effects[:, :, : len(self.columns)]
 
+    def contribution_variances(self, weights: Floats) -> Floats | None:
+        if self.degree > 1:
+            return None
+        return np.square(weights * (self.inputs.deviation[self.columns] / self.scale))
+
     @cached_property
     def _products(self) -> list[polynomial.Monomial]:
         return polynomial.products(len(self.columns), self.degree)

@@ -64,22 +64,21 @@ def test_summaries_of_large_and_imported_models_are_short(logitd, client):
         "coefficients": [list(range(501))] * 20,
     }
     summary = logitd("models", client.post("/models", json=document).json()["model_id"]).stdout
-    assert "word499" in summary
-    assert summary.count("\n") < 60
+    assert "first of 501 terms" in summary
+    assert summary.count("\n") < 80
 
 
-def test_a_long_summary_keeps_a_column_in_small_units(logitd, client):
-    levels = [f"town{n}" for n in range(100)]
-    document = {
-        "classes": [0, 1],
-        "features": ["seconds", {"name": "town", "type": "category", "levels": levels}],
-        "terms": ["intercept", "seconds", *(f"town={level}" for level in levels)],
-        "coefficients": [[0, 0.004, *range(1, 101)]],
-    }
-    summary = logitd("models", client.post("/models", json=document).json()["model_id"]).stdout
-    assert re.search(r"\nseconds +0.004\n", summary)
-    assert "town=town99" in summary
-    assert "40 of 102 terms" in summary
+def test_a_long_summary_ranks_columns_in_place_of_terms(logitd, client):
+    rows = [{"town": f"t{n % 97}", "seconds": n * 100, "y": n > 500} for n in range(1000)]
+    card = client.post(
+        "/train", json={"features": rows, "target": "y", "l2": 1, "standardize": True}
+    ).json()
+    summary = logitd("models", card["model_id"]).stdout
+    assert re.search(
+        rf"importance\nseconds +#{{20}} +{card['importance'][0]['value']:.4f}\ntown ", summary
+    )
+    assert "town=" not in summary
+    assert "99 terms" in summary
 
 
 def test_predict_says_how_many_rows_have_notices(logitd, churn):

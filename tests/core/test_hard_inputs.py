@@ -6,7 +6,6 @@ import pytest
 from numpy.testing import assert_allclose
 from scipy.sparse import csr_array
 
-from core.errors import DataError
 from core.options import Options
 from core.train import train
 from tests.core.problems import (
@@ -117,7 +116,8 @@ def test_a_learning_rate_honours_standardize():
     assert_allclose(literal.coefficients, expected.coefficients, rtol=1e-4)
 
 
-def test_an_error_inside_a_fold_says_so():
-    x, _ = generate(12, 2)
-    with pytest.raises(DataError, match="folds held out, class 1 has 2 rows"):
-        train(examples(x, [0] * 9 + [1] * 3), Options(l2="cv", folds=3))
+def test_a_fold_too_small_to_tune_takes_the_models_strength():
+    rows = examples(generate(12, 2)[0], [0] * 9 + [1] * 3)
+    tuned = train(rows, Options(l2="cv", folds=3))
+    fixed = train(rows, Options(l2=tuned.fit.l2, standardize=True, folds=3))
+    assert tuned.cross_validated == fixed.cross_validated
