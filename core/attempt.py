@@ -40,7 +40,7 @@ class Attempt:
 def attempt_fit(
     data: Labelled, columns: Columns, penalty: Penalty, options: Options, reporter: Reporter
 ) -> Attempt:
-    loss = loss_for(len(data.classes), options.multiclass)
+    loss = loss_for(len(data.classes), options.scheme)
     standardize = penalty.standardize and penalty.applies
     problem = pose(data, columns, loss, standardize=standardize, penalised=penalty.applies)
     l2, l1 = penalty.l2, penalty.l1
@@ -54,7 +54,7 @@ def attempt_fit(
         steering = (options.max_iter, options.tol, options.initial_coefficients)
         as_asked = options.solver == "auto" and steering == (None, None, None)
         report = reporter.iteration if as_asked else reporter.heartbeat
-        run = _run(problem.objective, options if as_asked else Options(), report)
+        run = run_for(problem.objective, options if as_asked else Options(), report)
         solution = auto.solve(problem.objective, np.zeros_like(problem.objective.null), run)
         separation = describe(data, problem, solution)
         is_final = separation and (options.inference or policy.leaves_penalty_open(options))
@@ -67,12 +67,13 @@ def attempt_fit(
     if options.firth:
         objective = FirthObjective.of(objective)
     start = starting_point(problem, objective, options)
-    run = _run(objective, options, reporter.iteration)
+    run = run_for(objective, options, reporter.iteration)
     solution = solve(objective, start, run, options.solver, options.learning_rate)
     return Attempt(problem, penalty, solution, separation)
 
 
-def _run(objective: Objective, options: Options, report: OnIteration) -> Run:
+def run_for(objective: Objective, options: Options, report: OnIteration) -> Run:
+    """When to stop, as the options and the problem's size have it."""
     shape = objective.shape
     small = shape.rows * (shape.dense + shape.stored) * objective.loss.outputs <= _SMALL_CELLS
     aim = NEGLIGIBLE if small or options.inference else TOLERANCE

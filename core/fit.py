@@ -14,18 +14,20 @@ from core.data.labels import Labelled, label
 from core.data.parts import Parts
 from core.data.table import Examples
 from core.errors import DataError
+from core.flexible.search import fit_flexible
+from core.flexible.smoothing import smooth
 from core.formula.rows import select_rows
 from core.matrix.shards import split
 from core.model import Model
 from core.notices import Notice, notice
 from core.objective.loss import loss_for
-from core.options import Limits, Options
+from core.options import DEFAULT_PAIRS, Limits, Options
 from core.policy import Penalty
 from core.progress import Reporter
 from core.results import FitSummary, Inference, Watcher
 from core.stats.coefficients import read_out
 from core.stats.inference import infer
-from core.terms.columns import learn_columns
+from core.terms.columns import Columns, learn_columns
 
 
 @dataclass(frozen=True)
@@ -82,19 +84,14 @@ def fit_labelled(
 ) -> Fit:
     """`given` takes the place of any default penalty."""
     columns = learn_columns(data, options)
-    loss = loss_for(len(data.classes), options.multiclass)
+    loss = loss_for(len(data.classes), options.scheme)
     policy.check_size(data, columns.encoding, loss, options, limits)
-    penalty = given or policy.choose_penalty(data, columns.encoding, options)
-    attempt = attempt_fit(data, columns, penalty, options, reporter)
-    if attempt.separation and options.inference:
-        raise DataError(
-            "separation",
-            f"{attempt.separation.description}, and no standard errors. For two classes, "
-            "firth=true gives finite ones; or exclude the columns",
-        )
-    if attempt.separation and not given and policy.leaves_penalty_open(options):
-        penalty = policy.for_separation(data, options, attempt.separation)
-        attempt = attempt_fit(data, columns, penalty, options, reporter)
+    if options.flexible:
+        pairs = DEFAULT_PAIRS if options.max_interactions is None else options.max_interactions
+        attempt = fit_flexible(data, columns.encoding, loss, pairs, limits, reporter)
+        penalty = attempt.penalty
+    else:
+        attempt, penalty = _fit_as_asked(data, columns, options, reporter, given)
 
     problem, solution = attempt.problem, attempt.solution
     converged = solution.converged and not attempt.separation
@@ -120,9 +117,27 @@ def fit_labelled(
         inference, root, caveats = infer(data, problem, theta, read, options, reporter.heartbeat)
         notices += caveats
     model = Model(
-        data.classes, options.multiclass, options.threshold, read.encoding, read.weights, root
+        data.classes, options.scheme, options.threshold, read.encoding, read.weights, root
     )
     return Fit(model, read.terms, read.values, summary, inference, notices, penalty)
+
+
+def _fit_as_asked(
+    data: Labelled, columns: Columns, options: Options, reporter: Reporter, given: Penalty | None
+) -> tuple[Attempt, Penalty]:
+    """The fit, and the kind of penalty that it ended up with."""
+    penalty = given or policy.choose_penalty(data, columns.encoding, options)
+    attempt = attempt_fit(data, columns, penalty, options, reporter)
+    if attempt.separation and options.inference:
+        raise DataError(
+            "separation",
+            f"{attempt.separation.description}, and no standard errors. For two classes, "
+            "firth=true gives finite ones; or exclude the columns",
+        )
+    if attempt.separation and not given and policy.leaves_penalty_open(options):
+        penalty = policy.for_separation(data, options, attempt.separation)
+        attempt = attempt_fit(data, columns, penalty, options, reporter)
+    return smooth(data, attempt, reporter), penalty
 
 
 def _doubts(attempt: Attempt, options: Options) -> list[Notice]:

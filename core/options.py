@@ -15,6 +15,7 @@ Strength = float | Literal["cv"]
 T = TypeVar("T")
 
 MAX_DEGREE = 100
+DEFAULT_PAIRS = 40
 
 
 def option(default: T, description: str, **bounds: float) -> T:
@@ -48,7 +49,9 @@ class Options(Labelling):
         None, "The label that is y = 1; by default the later in sorted order."
     )
     threshold: float = option(0.5, "Predict y = 1 from this probability up.", ge=0, le=1)
-    multiclass: Multiclass = option("ovr", "One-vs-all or softmax, past two classes.")
+    multiclass: Multiclass | None = option(
+        None, "One-vs-all or softmax, past two classes; by default `ovr`, unless `flexible`."
+    )
 
     formula: str | None = option(
         None, "The label and the terms in R's notation, such as `y ~ log(income) + age * plan`."
@@ -59,6 +62,15 @@ class Options(Labelling):
     categorical: Sequence[str] = option((), "Columns to take as categories, spelt exactly.")
     degree: int = option(
         1, "Add all products of the numeric columns up to this total degree.", ge=1, le=MAX_DEGREE
+    )
+    flexible: bool = option(
+        False, "Learn a curve for each number, the pairs of columns that help, and the penalty."
+    )
+    max_interactions: int | None = option(
+        None,
+        f"With `flexible`, the most pairs: by default {DEFAULT_PAIRS}. 0 gives an additive model.",
+        ge=0,
+        le=500,
     )
 
     l2: Strength | None = option(None, "Ridge strength, or `cv` to cross-validate it.", ge=0)
@@ -95,6 +107,19 @@ class Options(Labelling):
     def __post_init__(self) -> None:
         if self.errors:
             object.__setattr__(self, "inference", True)
+
+    @property
+    def scheme(self) -> Multiclass:
+        """`multiclass`, or its default."""
+        return self.multiclass or ("softmax" if self.flexible else "ovr")
+
+    @property
+    def steering(self) -> list[str]:
+        """The options given that say what the penalty is, or how to reach the minimum."""
+        named = ("l2", "l1", "learning_rate", "max_iter", "tol", "initial_coefficients")
+        given = {name: getattr(self, name) is not None for name in named}
+        given |= {"firth": self.firth, "inference": self.inference, "solver": self.solver != "auto"}
+        return [name for name, found in given.items() if found]
 
 
 @dataclass(frozen=True)

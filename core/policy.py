@@ -57,12 +57,15 @@ def choose_penalty(data: Labelled, encoding: Encoding, options: Options) -> Pena
         worth_counting = has_flags and not data.sparse and data.rows * terms > _QUICK_FIT_CELLS
         found = count_regions(data, encoding).proof() if worth_counting else None
         return for_separation(data, options, found) if found else Penalty(0.0, 0.0, False)
-    # A penalised fit has an optimum whatever the data, so it would not reveal a leak.
-    if not data.sparse and (leak := count_regions(data, encoding).leak()):
-        message = f"{leak.description}. Check that no column gives the answer away."
-        warning = notice("separation", message, leak.columns)
-        return penalty._replace(notices=(*penalty.notices, warning))
-    return penalty
+    return penalty._replace(notices=(*penalty.notices, *leaks(data, encoding)))
+
+
+def leaks(data: Labelled, encoding: Encoding) -> tuple[Notice, ...]:
+    """A penalised fit has an optimum whatever the data, so it would not reveal these."""
+    if data.sparse or not (leak := count_regions(data, encoding).leak()):
+        return ()
+    message = f"{leak.description}. Check that no column gives the answer away."
+    return (notice("separation", message, leak.columns),)
 
 
 def for_separation(data: Labelled, options: Options, found: Separation) -> Penalty:
@@ -82,7 +85,17 @@ def check_options(options: Options) -> None:
     penalised = bool(options.l2 or options.l1)
     literal = options.learning_rate is not None
     standardized = options.standardize or (options.standardize is None and options.l2 == "cv")
+    clashes = options.steering + ["degree"] * (options.degree > 1)
+    clashes += ["standardize"] * (options.standardize is False)
     conflicts = (
+        (
+            options.flexible and bool(clashes),
+            f"flexible chooses its own terms, penalty and solver: leave out {', '.join(clashes)}",
+        ),
+        (
+            options.max_interactions is not None and not options.flexible,
+            "max_interactions is for flexible=true; add that, or leave it out",
+        ),
         (
             options.formula is not None and options.degree > 1,
             "a formula spells out its own products, as in I(x^2) or a:b: leave out degree",

@@ -81,6 +81,8 @@ def _cross_validate(
     if not (count := options.folds):
         return None
     inner = replace(options, inference=False, errors=None, initial_coefficients=None)
+    if options.inference:
+        inner = replace(inner, l2=0.0)  # So that curves go unsmoothed, as the model's do.
     tallies = []
     for fold in range(count):
         reporter.report("assessing", fold / count)

@@ -1,6 +1,6 @@
-"""Folds that are the same on every run, however the rows are cut into pieces.
+"""Folds and samples that are the same on every run, however the rows are cut into pieces.
 
-They are stratified by class or, where rows have groups, made of whole groups.
+Folds are stratified by class or, where rows have groups, made of whole groups.
 """
 
 from dataclasses import replace
@@ -41,20 +41,23 @@ def hold_out(data: Labelled, fold: int, folds: int) -> tuple[Labelled, Parts[Pie
         data.pieces.map_with(partial(_take, fold, folds, inside), rows_before(data))
         for inside in (False, True)
     )
-    census = rest.reduce(partial(_census, len(data.classes)), list.__add__)
-    counts, by_piece = map(np.array, zip(*census, strict=True))
-    weights = by_piece.sum(axis=0)
-    if not weights.all():
+    kept = _recounted(data, rest)
+    if not kept.weights.all():
         raise DataError(
             "class_too_small",
-            f"class {quote(data.classes[weights.argmin()])} is in too few groups to be on both "
-            "sides of every fold; add groups that have it, or leave out `folds`",
+            f"class {quote(data.classes[kept.weights.argmin()])} is in too few groups to be on "
+            "both sides of every fold; add groups that have it, or leave out `folds`",
         )
     groups = data.groups and Groups(int(_renumbered(data.groups.size, fold, folds)), [])
-    support = weights * data.unbalance
-    return replace(
-        data, pieces=rest, counts=counts, weights=weights, support=support, groups=groups
-    ), held
+    return replace(kept, groups=groups), held
+
+
+def thin(data: Labelled, rates: Floats) -> Labelled:
+    """About `rates`, (classes,), of each class's rows, evenly spread. Weights stay as they are."""
+    if (rates >= 1).all():
+        return data
+    firsts = [int(before.sum()) for before in rows_before(data)]
+    return _recounted(data, data.pieces.map_with(partial(_thin, rates), firsts))
 
 
 def most(data: Labelled) -> int:
@@ -80,6 +83,20 @@ def _take(fold: int, folds: int, inside: bool, piece: Piece, before: Integers) -
     if piece.groups is None:
         return piece
     return piece._replace(groups=_renumbered(piece.groups, fold, folds))
+
+
+def _thin(rates: Floats, piece: Piece, first: int) -> Piece:
+    # Multiples of the golden ratio fill the unit interval evenly, and keep step with no period.
+    chances = np.arange(first, first + len(piece.labels)) * (5**0.5 / 2 - 0.5) % 1
+    return piece.take(np.flatnonzero(chances < rates.take(piece.labels)))
+
+
+def _recounted(data: Labelled, pieces: Parts[Piece]) -> Labelled:
+    census = pieces.reduce(partial(_census, len(data.classes)), list.__add__)
+    counts, by_piece = map(np.array, zip(*census, strict=True))
+    weights = by_piece.sum(axis=0)
+    support = weights * data.unbalance
+    return replace(data, pieces=pieces, counts=counts, weights=weights, support=support)
 
 
 def _renumbered(groups: Integers | int, fold: int, folds: int) -> Integers:

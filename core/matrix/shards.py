@@ -46,7 +46,8 @@ def shape_of(data: Labelled, encoding: Encoding) -> Shape:
     if data.sparse and encoding.keeps_sparse:
         entries = data.pieces.reduce(_entries, int.__add__)
         return Shape(data.rows, encoding.width, 0, entries / data.rows, sparse=True)
-    sparse = any(group.storage == "sparse" for group in encoding.groups)
+    storages = {group.storage for group in encoding.groups}
+    sparse, lookup = "sparse" in storages, "lookup" in storages
     categories = (
         slice(span.start + start, span.start + stop)
         for group, span in zip(encoding.groups, encoding.spans, strict=True)
@@ -54,7 +55,8 @@ def shape_of(data: Labelled, encoding: Encoding) -> Shape:
         for start, stop in pairwise(group.starts)
     )
     levels = max(categories, key=lambda span: span.stop - span.start, default=None)
-    return Shape(data.rows, encoding.width, encoding.dense_width, encoding.stored, sparse, levels)
+    sizes = data.rows, encoding.width, encoding.dense_width, encoding.stored
+    return Shape(*sizes, sparse, levels, lookup)
 
 
 @np.errstate(over="ignore", invalid="ignore")
@@ -65,6 +67,9 @@ def encode(encoding: Encoding, loss: Loss, shape: Shape, piece: Piece) -> Shard:
     least = 50 * shape.width if shape.stored else 128
     if shape.sparse and shape.width > MAX_DENSE_TERMS:
         cells, least = cells + int(shape.stored), int(8 * shape.width / max(shape.stored, 1))
+    if shape.lookup:
+        # Finding a row's code takes several arrays as large as the codes.
+        cells, least = cells + 8 * int(shape.stored), int(_SLAB_CELLS / 8 / shape.stored) + 1
     tallest = max(_BATCH_CELLS // cells, least)
     shard = []
     for slab in _runs(len(piece.labels), max(_SLAB_CELLS // cells, tallest)):
@@ -94,7 +99,7 @@ def draw_sample(data: Labelled, encoding: Encoding, loss: Loss, shape: Shape) ->
     """A share of the rows, with rare classes kept whole; None if the data is too small to gain."""
     size = max(_SAMPLE_SHARE * shape.rows, _SAMPLE_ROWS_A_TERM * shape.width, _SAMPLE_ROWS)
     size = min(size, shape.rows / 4)
-    if size < max(_LEAST_ROWS_A_TERM * shape.width, _LEAST_ROWS):
+    if shape.lookup or size < max(_LEAST_ROWS_A_TERM * shape.width, _LEAST_ROWS):
         return None
     counts = data.counts.sum(axis=0)
     rates = np.clip(size / (2 * len(counts) * counts), size / shape.rows, 1)

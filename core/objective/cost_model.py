@@ -14,7 +14,8 @@ _MOST_CELLS = 60_000_000
 class Shape(NamedTuple):
     """A design's size. `stored` counts a row's category codes or, if `sparse`, its entries.
 
-    `levels` are the design columns of the category that has the most.
+    `levels` are the design columns of the category that has the most. With `lookup`, some codes
+    stand for many terms each, so that no Hessian is worth forming.
     """
 
     rows: int
@@ -23,6 +24,7 @@ class Shape(NamedTuple):
     stored: float
     sparse: bool
     levels: slice | None = None
+    lookup: bool = False
 
 
 class CostModel(NamedTuple):
@@ -42,9 +44,11 @@ class CostModel(NamedTuple):
 
 def estimate_costs(shape: Shape, outputs: int, terms: int, coupled: bool) -> CostModel:
     """For a θ of (`outputs` × `terms`), over some or all of a design's columns."""
-    rows, width, dense, stored, sparse, levels = shape
+    rows, width, dense, stored, sparse, levels, lookup = shape
     row = dense * (0.25 + 0.05 * outputs) + stored * (1 + 0.7 * outputs) + 5 * outputs
     pass_time = rows * row + 20 * width * outputs + 50_000
+    if lookup:
+        return CostModel(pass_time, inf, inf, False, False, None)
     single = not stored and rows * dense > 200_000
     half = not stored and terms > 500 and rows > 12 * terms
 

@@ -47,7 +47,7 @@ def pose(
     data: Labelled, columns: Columns, loss: Loss, *, standardize: bool, penalised: bool
 ) -> Problem:
     encoding, units = columns.encoding.rebased(data, standardize=standardize, penalised=penalised)
-    objective = _objective(data, encoding, loss)
+    objective = objective_of(data, encoding, loss)
     free = np.ones(encoding.width, bool)
     free[encoding.held(penalised)] = False
     notices = []
@@ -61,7 +61,7 @@ def pose(
 
 def in_raw_units(problem: Problem, data: Labelled, columns: Columns) -> Problem:
     """The same terms and penalty, on the columns just as the caller sent them."""
-    objective = _objective(data, columns.encoding, problem.objective.loss)
+    objective = objective_of(data, columns.encoding, problem.objective.loss)
     if problem.objective.free is not None:
         objective = objective.restrict(problem.free)
     scale = problem.encoding.from_caller_units(np.ones((1, problem.encoding.width)))[0]
@@ -70,7 +70,8 @@ def in_raw_units(problem: Problem, data: Labelled, columns: Columns) -> Problem:
     return Problem(columns.encoding, objective, units, problem.notices)
 
 
-def _objective(data: Labelled, encoding: Encoding, loss: Loss) -> Objective:
+def objective_of(data: Labelled, encoding: Encoding, loss: Loss) -> Objective:
+    """Over all of the encoding's terms as they stand, with no penalty."""
     shape = shards.shape_of(data, encoding)
     total = float(data.weights.sum())
     null = np.zeros((loss.outputs, shape.width))
