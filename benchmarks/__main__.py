@@ -3,11 +3,18 @@
 import argparse
 
 from benchmarks import cluster
+from benchmarks.boosting import suite as boosting
 from benchmarks.serving import suite as serving
 from benchmarks.training import suite as training
 from benchmarks.wide import suite as wide
 
-SUITES = {"training": training, "serving": serving, "wide": wide, "cluster": cluster}
+SUITES = {
+    "training": training,
+    "serving": serving,
+    "boosting": boosting,
+    "wide": wide,
+    "cluster": cluster,
+}
 
 
 def main():
@@ -23,6 +30,7 @@ def main():
     parser.add_argument("--ours-only", action="store_true", help="time logitd alone")
     parser.add_argument("--quick", action="store_true", help="small sizes, to try the harness")
     parser.add_argument("--search", action="store_true", help="search the peers' settings anew")
+    parser.add_argument("--data", metavar="FOLDER", help="where the public tables' files are")
     arguments = parser.parse_args()
     for name, suite in SUITES.items():
         if arguments.suite in (None, name) and set(arguments.only or suite.ROWS) & set(suite.ROWS):

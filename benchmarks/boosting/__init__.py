@@ -1,0 +1,1 @@
+"""`flexible=true` beside LightGBM and InterpretML's EBM, on public tables."""
