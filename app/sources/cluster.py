@@ -47,10 +47,10 @@ class Cluster:
         return self._client.get(graph, keys, sync=False)  # type: ignore[no-any-return]
 
     def compute(self, graph: Mapping[Any, Any], key: Any, size: int) -> Any:
-        """One round: the value in the parcel that `key` gives."""
+        """One round: the value that `key` gives, unpickled."""
         (future,) = self.start(graph, [key], size)
         try:
-            parcel = self._await(lambda: self._client.gather(future, asynchronous=True))
+            pickled = self._await(lambda: self._client.gather(future, asynchronous=True))
         except (ApiError, DataError, MemoryError):
             raise
         except Exception as error:
@@ -63,8 +63,8 @@ class Cluster:
                 "give each more, or store the data in smaller files or row groups"
             )
             raise ApiError(503, "workers_died", message, retry_after=30) from None
-        self._received.append(len(parcel.data))
-        return parcel.open()
+        self._received.append(len(pickled.data))
+        return pickled.open()
 
     def record_traffic(self) -> None:
         """Leave the fit's figures in the scheduler's event log."""

@@ -1,6 +1,6 @@
 """`Parts` on a Dask cluster.
 
-Core maps a table to labelled pieces, and those to encoded shards, and often each is a view of the
+Core maps a table to labelled pieces, and those to encoded batches, and often each is a view of the
 one before. Held apart, the same memory would be counted and spilled three times. So a map's
 results become futures only if they own their memory; a view is a step in the tasks that use it.
 
@@ -18,7 +18,7 @@ from dask.task_spec import DataNode, Task, TaskRef
 from app.sources import tasks
 from app.sources.cluster import Cluster
 from app.sources.partition import PARTITION_BYTES
-from app.sources.tasks import Batch, Parcel
+from app.sources.tasks import Batch, Pickled
 from core.data.parts import Parts
 
 T = TypeVar("T")
@@ -59,8 +59,8 @@ class _Held:
 
 class _Step(NamedTuple):
     name: str
-    function: Parcel
-    values: list[Parcel] | None
+    function: Pickled
+    values: list[Pickled] | None
 
 
 class DaskParts(Parts[T]):
@@ -74,7 +74,7 @@ class DaskParts(Parts[T]):
         self._wide: bool = _is_large(step.function) or bool(parent and parent._wide)
 
     def map(self, function: Callable[[T], R]) -> Parts[R]:
-        return DaskParts(self._batches, self, _Step(uuid4().hex, Parcel(function), None))
+        return DaskParts(self._batches, self, _Step(uuid4().hex, Pickled(function), None))
 
     def map_with(self, function: Callable[[T, V], R], values: Sequence[V]) -> Parts[R]:
         return DaskParts(self._batches, self, _step_with(self._batches, function, values))
@@ -82,8 +82,8 @@ class DaskParts(Parts[T]):
     def reduce(self, function: Callable[[T], R], merge: Callable[[R, R], R]) -> R:
         self._place()
         graph = _Graph()
-        summary = Parcel(function)
-        functions = graph.share(summary), graph.share(Parcel(merge))
+        summary = Pickled(function)
+        functions = graph.share(summary), graph.share(Pickled(merge))
         # A merge holds all its inputs at once, and large arguments foretell large results.
         fan_in = _WIDE_FAN_IN if self._wide or _is_large(summary) else _FAN_IN
         level = self._for_each(graph, tasks.summarise, *functions)
@@ -141,11 +141,11 @@ def spread(cluster: Cluster, values: Sequence[T], sizes: Sequence[int]) -> Parts
 
 
 def _step_with(batches: _Batches, function: object, values: Sequence[Any]) -> _Step:
-    return _Step(uuid4().hex, Parcel(function), [Parcel(values[run]) for run in batches.runs])
+    return _Step(uuid4().hex, Pickled(function), [Pickled(values[run]) for run in batches.runs])
 
 
-def _is_large(parcel: Parcel) -> bool:
-    return len(parcel.data) > _LARGE_BYTES
+def _is_large(pickled: Pickled) -> bool:
+    return len(pickled.data) > _LARGE_BYTES
 
 
 def _given(_: None, value: T) -> T:
@@ -160,7 +160,7 @@ class _Graph:
         self._nodes: dict[Any, Any] = {}
         self._priorities: dict[Any, int] = {}
         self._name = uuid4().hex
-        self._shared: dict[Parcel, Parcel | TaskRef] = {}
+        self._shared: dict[Pickled, Pickled | TaskRef] = {}
 
     def add(
         self, function: Callable[..., Any], *arguments: object, priority: int = _URGENT
@@ -170,17 +170,17 @@ class _Graph:
         self._priorities[key] = priority
         return TaskRef(key)
 
-    def share(self, parcel: Parcel) -> Parcel | TaskRef:
+    def share(self, pickled: Pickled) -> Pickled | TaskRef:
         """A large argument is a node of its own, so that it travels once to each worker."""
-        if parcel not in self._shared:
-            self.bytes += len(parcel.data)
-            self._shared[parcel] = parcel
-            if _is_large(parcel):
+        if pickled not in self._shared:
+            self.bytes += len(pickled.data)
+            self._shared[pickled] = pickled
+            if _is_large(pickled):
                 key = (f"argument-{self._name}", len(self._nodes))
-                self._nodes[key] = DataNode(key, parcel)
+                self._nodes[key] = DataNode(key, pickled)
                 self._priorities[key] = _URGENT
-                self._shared[parcel] = TaskRef(key)
-        return self._shared[parcel]
+                self._shared[pickled] = TaskRef(key)
+        return self._shared[pickled]
 
     def finished(self) -> HighLevelGraph:
         layer = MaterializedLayer(self._nodes, annotations={"priority": self._priorities.get})

@@ -17,7 +17,7 @@ _VIEW_SHARE = 0.75
 _M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD = -1, -3
 
 
-class Parcel:
+class Pickled:
     """A value as bytes, which Dask can weigh, and can neither rewrite nor print in its logs.
 
     Every task opens a copy of its own, so a merge may add in place and still be run twice.
@@ -56,21 +56,21 @@ def keep(batch: Batch, *steps: Any) -> Batch:
     return Batch(_apply(_view(batch, steps[:-3]), *steps[-2:]))
 
 
-def is_view(batch: Batch, *steps: Any) -> Parcel:
+def is_view(batch: Batch, *steps: Any) -> Pickled:
     """Whether the last step gives little but new names for memory that is held already."""
     before = _view(batch, steps[:-3])
     held = {id(_owner(array)) for array in _Inventory(before).arrays.values()}
     after = _Inventory(_apply(before, *steps[-2:]))
     shared = sum(array.nbytes for array in after.arrays.values() if id(_owner(array)) in held)
-    return Parcel(shared >= _VIEW_SHARE * after.size)
+    return Pickled(shared >= _VIEW_SHARE * after.size)
 
 
-def summarise(function: Parcel, merge: Parcel, batch: Batch, *steps: Any) -> Parcel:
-    return Parcel(functools.reduce(merge.open(), _apply(_view(batch, steps), function, None)))
+def summarise(function: Pickled, merge: Pickled, batch: Batch, *steps: Any) -> Pickled:
+    return Pickled(functools.reduce(merge.open(), _apply(_view(batch, steps), function, None)))
 
 
-def combine(merge: Parcel, *results: Parcel) -> Parcel:
-    return Parcel(functools.reduce(merge.open(), map(Parcel.open, results)))
+def combine(merge: Pickled, *results: Pickled) -> Pickled:
+    return Pickled(functools.reduce(merge.open(), map(Pickled.open, results)))
 
 
 def _view(batch: Batch, steps: Sequence[Any]) -> list[Any]:
@@ -84,7 +84,7 @@ def _view(batch: Batch, steps: Sequence[Any]) -> list[Any]:
     return pieces
 
 
-def _apply(pieces: list[Any], function: Parcel, values: Parcel | None) -> list[Any]:
+def _apply(pieces: list[Any], function: Pickled, values: Pickled | None) -> list[Any]:
     _prepare_process()
     return list(map(function.open(), pieces, *([values.open()] if values else [])))
 

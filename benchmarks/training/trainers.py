@@ -78,7 +78,8 @@ def logitd(workload, dataset, setting):
         levels = [str(code) for code in range(CROSSED_LEVELS)]
         crossed = [Categories(codes, levels) for codes in dataset.codes]
         kinds = (*table.kinds, "category", "category")
-        table = Table((*table.names, "a", "b"), kinds, dataset.numbers, crossed)
+        # By column, as an uploaded file gives them and as the peer's data frame has them.
+        table = Table((*table.names, "a", "b"), kinds, np.asfortranarray(dataset.numbers), crossed)
         terms += _crossed_terms("{}={}")
     elif dataset.codes is not None:
         columns = {

@@ -7,7 +7,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from functools import cached_property, lru_cache
 from itertools import accumulate, combinations
-from typing import Any, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 
@@ -127,6 +127,24 @@ class Sparse(Block):
         return transposed(self.matrix)
 
 
+class _Entry(NamedTuple):
+    """One entry of every row: its place in `span`, and its value (None: 1)."""
+
+    codes: Integers
+    values: Floats | None
+    span: slice
+
+
+def _crosstab(first: _Entry, second: _Entry, weights: Floats) -> Floats:
+    """The weighted sums of two entries' products, for each pair of their columns."""
+    down, across = (entry.span.stop - entry.span.start for entry in (first, second))
+    pairs = np.multiply(first.codes, across, dtype=np.intp)
+    pairs += second.codes
+    for values in (first.values, second.values):
+        weights = weights if values is None else weights * values
+    return np.bincount(pairs, weights, down * across).reshape(down, across)  # type: ignore[return-value]
+
+
 class Codes(Sparse):
     """The same few entries in every row, such as one for each category. Scoring needs no SciPy.
 
@@ -164,19 +182,28 @@ class Codes(Sparse):
         return Codes(self.slots[rows], self.spans, self.width, values)
 
     def add_gram(self, weights: Floats, out: Floats) -> None:
-        starts = np.array([span.start for span in self.spans])
-        codes = np.subtract(self.slots.T, starts[:, None], order="C")
-        values = None if self.values is None else np.ascontiguousarray(self.values.T)
         diagonal = np.arange(self.width)
         out[diagonal, diagonal] += self.squares(weights[None])[0]
-        for (first, down), (second, across) in combinations(enumerate(self.spans), 2):
-            cell = out[down, across]
-            pairs = codes[first] * cell.shape[1]
-            pairs += codes[second]
-            amounts = weights if values is None else weights * values[first] * values[second]
-            table = np.bincount(pairs, amounts, cell.size).reshape(cell.shape)
-            cell += table
-            out[across, down] += table.T
+        for first, second in combinations(self._entries(), 2):
+            table = _crosstab(first, second, weights)
+            out[first.span, second.span] += table
+            out[second.span, first.span] += table.T
+
+    def cross(self, other: Block, weights: Floats) -> Floats:
+        if not isinstance(other, Codes):
+            return super().cross(other, weights)
+        out, theirs = np.zeros((self.width, other.width)), other._entries()
+        for first in self._entries():
+            for second in theirs:
+                out[first.span, second.span] += _crosstab(first, second, weights)
+        return out
+
+    def _entries(self) -> list[_Entry]:
+        values = None if self.values is None else np.ascontiguousarray(self.values.T)
+        return [
+            _Entry(self.slots[:, e] - span.start, None if values is None else values[e], span)
+            for e, span in enumerate(self.spans)
+        ]
 
     @classmethod
     def join(cls, blocks: list[Self]) -> Sequence[Block]:

@@ -1,6 +1,6 @@
 """XᵀWX in three parts, where one category has so many levels that the whole is mostly zeros.
 
-No row has two levels of a category, so the category's own block is diagonal:
+No row has two levels of a category, or of an interaction, so its own block is diagonal:
 
     [ rest     borderᵀ  ]
     [ border   diagonal ]
@@ -14,15 +14,15 @@ from core.matrix.design import Design
 
 
 def add_bordered_grams(
-    design: Design, levels: slice, weights: Floats, rest: Floats, border: Floats
+    design: Design, levels: slice, weights: Floats, diagonal: Floats, border: Floats, rest: Floats
 ) -> None:
-    """For K rows of `weights`, add to `rest` (K × r × r) and `border` (K × levels × r).
+    """For K rows of `weights`, add to `diagonal` (K × m), `border` (K × m × r), `rest` (K × r × r).
 
-    `levels` are the category's design columns, and r counts all the others. The first of those
-    is the intercept, so the border's first column is also the diagonal.
+    `levels` are the category's m design columns, and r counts all the others.
     """
     others, category = _split(design, levels)
     others.add_grams(weights, rest)
+    diagonal += category.squares(weights)
     border[:, :, 0] += category.transposed_times(weights)
     for block, span in others.spans:
         for row_weights, out in zip(weights, border, strict=True):
@@ -44,4 +44,5 @@ def _split(design: Design, levels: slice) -> tuple[Design, Codes]:
         values = None if codes.values is None else np.delete(codes.values, entry, axis=1)
         left = [Codes(slots, [*codes.spans[:entry], *later], codes.width - count, values)]
     others = Design([*blocks[:place], *left, *blocks[place + 1 :]], design.rows)
-    return others, Codes(codes.slots[:, [entry]] - start, [slice(0, count)], count)
+    own = None if codes.values is None else codes.values[:, [entry]]
+    return others, Codes(codes.slots[:, [entry]] - start, [slice(0, count)], count, own)

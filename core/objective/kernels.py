@@ -110,13 +110,12 @@ def hessians(
 
 
 @_quietly
-def bordered_hessians(
-    loss: Loss, theta: Floats, levels: slice, shard: Shard
-) -> tuple[Floats, Floats]:
-    """Each classifier's Hessian as `add_bordered_grams` has it: the rest, and the border."""
+def bordered_hessians(loss: Loss, theta: Floats, levels: slice, shard: Shard) -> tuple[Floats, ...]:
+    """Each classifier's Hessian, in the parts that `add_bordered_grams` has."""
     count = levels.stop - levels.start
     outputs, others = len(theta), theta.shape[1] - count
-    parts = np.zeros((outputs, others, others)), np.zeros((outputs, count, others))
+    shapes = (count,), (count, others), (others, others)
+    parts = tuple(np.zeros((outputs, *shape)) for shape in shapes)
     for batch in shard:
         curvatures = batch.weigh(loss.curvatures(batch.design.scores(theta)))
         add_bordered_grams(batch.design, levels, curvatures, *parts)

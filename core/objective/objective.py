@@ -134,7 +134,8 @@ class Objective:
         other terms (classifiers × n × r); and the Hessian of those (classifiers × r × r).
         """
         sums = partial(kernels.bordered_hessians, self.loss, self.widen(theta), levels)
-        rest, border = (part / self.total_weight for part in self.shards.reduce(sums, kernels.add))
+        parts = self.shards.reduce(sums, kernels.add)
+        diagonal, border, rest = (part / self.total_weight for part in parts)
         own = levels
         if self.free is not None:
             free = np.isin(np.arange(self.shape.width), self.free)
@@ -143,8 +144,9 @@ class Objective:
                 np.delete(free, levels),
             )
             rest, border = rest[:, others][:, :, others], border[:, free[levels]][:, :, others]
+            diagonal = diagonal[:, free[levels]]
         rest += np.diag(np.delete(self.l2, own))
-        return own, border[:, :, 0] + self.l2[own], border, rest
+        return own, diagonal + self.l2[own], border, rest
 
     def reach(self, theta: Floats, step: Floats) -> float:
         moves = partial(kernels.reach, self.loss, self.widen(theta), self.widen(step))

@@ -12,6 +12,8 @@ from core.data.table import Categories, Kind, Table, categorise
 from core.errors import DataError, quote
 from core.terms.binding import Binding, bind
 
+_TALL = 4_000
+
 
 @dataclass(frozen=True, eq=False)
 class Inputs:
@@ -110,8 +112,14 @@ class Inputs:
             for level in column.levels:
                 slot = levels.find(level)
                 lookup.append(start + slot if slot >= 0 else blank if slot == BLANK else unseen)
-        places = np.add(np.array(codes).T, offsets, order="C")
-        return np.array(lookup, np.int32).take(places)  # type: ignore[no-any-return]
+        slots = np.array(lookup, np.int32)
+        if len(codes[0]) < _TALL:
+            return slots.take(np.add(np.array(codes).T, offsets, order="C"))  # type: ignore[no-any-return]
+        # NumPy loops slowly along short rows. A code of -1 finds the blank, rolled to the end.
+        tables = np.split(slots, np.array(offsets[1:], int) - 1)
+        return np.stack(
+            [np.roll(t, -1).take(c) for t, c in zip(tables, codes, strict=True)], axis=1
+        )
 
     @cached_property
     def _slot_plan(self) -> list[tuple[Levels, int, int, int]]:
