@@ -23,12 +23,14 @@ from core.results import Watcher
 from core.solvers.tuning import LEAST_CLASS_ROWS
 from core.stats import boundary
 from core.stats.boundary import Boundary
+from core.stats.importance import Importance, importance
 
 
 @dataclass(frozen=True)
 class Trained(Fit):
     training: Metrics
     cross_validated: Metrics | None
+    importance: list[Importance] | None
     boundary: Boundary | None
 
 
@@ -58,6 +60,7 @@ def train(
         **vars(fitted),
         training=summary.summarise(training, model.classes),
         cross_validated=_cross_validate(labelled, fitted, options, limits, reporter),
+        importance=importance(model, labelled),
         boundary=boundary.survey(labelled.pieces.map(itemgetter(0, 1)), model),
     )
 

@@ -63,10 +63,13 @@ class Effects:
         ]
 
 
-def tables(document: ModelDocument, model: Model, codes: Sequence[int]) -> list[Effects]:
+def tables(
+    document: ModelDocument, model: Model, codes: Sequence[int], drawn: list[slice]
+) -> list[Effects]:
     """For a binary model its one classifier; otherwise those of the classes `codes`.
 
-    Terms keep the model's order if there is room for all. Otherwise the largest come first.
+    Terms keep the model's order if there is room for all. Otherwise the largest come first. The
+    design columns `drawn` are shown elsewhere.
     """
     encoding, binary = model.encoding, len(model.classes) == 2
     room = MOST_TERMS if binary else MOST_TERMS_OF_A_CLASS
@@ -74,11 +77,15 @@ def tables(document: ModelDocument, model: Model, codes: Sequence[int]) -> list[
     columns = np.array([known[term] for term in document.terms], dtype=np.intp)
     listed = set(document.terms)
     spreads = _spreads(encoding)[columns]
+    apart = np.zeros(encoding.width, bool)
+    for span in [slice(1), *drawn]:
+        apart[span] = True
+    own = np.flatnonzero(~apart[columns])
     found = []
     for row in [0] if binary else codes:
         coefficients = document.coefficients[row]
-        chosen = 1 + np.flatnonzero(coefficients[1:])
-        zeros = len(coefficients) - 1 - len(chosen)
+        chosen = own[np.flatnonzero(np.take(coefficients, own))]
+        zeros = len(own) - len(chosen)
         if len(chosen) > room:
             with np.errstate(over="ignore"):
                 sizes = np.abs(model.weights[row, columns[chosen]]) * spreads[chosen]
@@ -94,7 +101,7 @@ def tables(document: ModelDocument, model: Model, codes: Sequence[int]) -> list[
         ]
         ends = [abs(end * e.step) for e in shown for end in e.interval or (e.coefficient,)]
         reach = min(max([0.1, *ends]), _WIDEST)
-        found.append(Effects(row + binary, coefficients[0], shown, len(columns) - 1, zeros, reach))
+        found.append(Effects(row + binary, coefficients[0], shown, len(own), zeros, reach))
     return found
 
 

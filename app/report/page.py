@@ -8,7 +8,7 @@ from importlib.resources import files
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
-from app.report import charts, effects, example, regions, wording
+from app.report import charts, effects, example, regions, shapes, wording
 from app.report.palette import Palette
 from app.schemas.document import ModelDocument
 
@@ -37,6 +37,7 @@ _TEMPLATES.filters |= {
         "with_code",
         "figure",
         "fixed",
+        "signed",
         "percent",
         "count",
         "p_value",
@@ -52,6 +53,7 @@ def render(document: ModelDocument, url: str, needs_key: bool) -> str:
     # Where there are figures from rows that the fit did not see, those are the ones to show.
     metrics = held_out or training
     palette = Palette(model.classes, metrics)
+    drawn = shapes.draw(model, palette)
     target = document.options.get("target")
     return _TEMPLATES.get_template("page.html").render(
         style=Markup(_STYLE),
@@ -69,7 +71,9 @@ def render(document: ModelDocument, url: str, needs_key: bool) -> str:
         palette=palette,
         notices=wording.NOTICES,
         regions=boundary and regions.draw(model, boundary, palette),
-        effects=effects.tables(document, model, palette.codes),
+        importance=[(entry.column, entry.value) for entry in document.importance or ()],
+        shapes=drawn,
+        effects=effects.tables(document, model, palette.codes, drawn.terms),
         roc=metrics and charts.roc(metrics, palette),
         calibration=metrics and charts.calibration(metrics),
         cost=fit and charts.cost(fit),

@@ -93,6 +93,10 @@ def fixed(value: float | None) -> str:
     return figure(value) if value is None or abs(value) >= 100 else f"{value:.3f}"
 
 
+def signed(value: float, places: int) -> str:
+    return f"{value:+.{places}f}".replace("-", "−") if round(value, places) else "0"
+
+
 def percent(share: float | None) -> str:
     """Only a perfect score reads as 100%."""
     if share is None:

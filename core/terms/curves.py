@@ -13,6 +13,7 @@ from core.matrix.blocks import Block, Dense
 from core.options import Options
 from core.terms.axes import Axis, Locator, check_axes
 from core.terms.bases import distributions, number_basis
+from core.terms.drawings import Surface
 from core.terms.group import TermGroup, require
 from core.terms.inputs import Cells, Inputs
 
@@ -113,6 +114,10 @@ class Curves(TermGroup):
     def contributions(self, block: Block, weights: Floats) -> Floats:
         assert isinstance(block, Dense)
         return np.add.reduceat(block.values * weights[:, None], self.starts[:-1], axis=2)
+
+    def drawings(self, weights: Floats) -> list[Surface]:
+        by_curve = zip(self.curves, np.split(weights, self.starts[1:-1], axis=1), strict=True)
+        return [Surface([curve.axis], own @ np.array(curve.functions)) for curve, own in by_curve]
 
     @cached_property
     def _locator(self) -> Locator:

@@ -1,6 +1,7 @@
 """What every kind of term does. A kind is one subclass in one file, listed in `registry`."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import ClassVar, Literal, Self
 
@@ -10,6 +11,7 @@ from core.arrays import Floats, Integers, Mask
 from core.data.labels import Labelled
 from core.matrix.blocks import Block
 from core.options import Options
+from core.terms.drawings import Drawing
 from core.terms.inputs import Cells, Inputs
 
 Storage = Literal["dense", "codes", "sparse", "lookup"]
@@ -132,6 +134,10 @@ class TermGroup(ABC):
     def contribution_variances(self, weights: Floats) -> Floats | None:
         """Over the training rows, as (classifiers × columns); None if they have to be measured."""
         return None
+
+    def drawings(self, weights: Floats) -> Sequence[Drawing]:
+        """What the report shows in place of the coefficients; by default it lists them."""
+        return []
 
 
 def among(columns: Integers, suited: Integers) -> Integers:

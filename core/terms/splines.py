@@ -11,6 +11,7 @@ import numpy as np
 from core.arrays import Floats, Integers
 from core.matrix.blocks import Block, Codes
 from core.terms.axes import Axis, Locator, check_axes
+from core.terms.drawings import Surface
 from core.terms.group import Storage, TermGroup, require
 from core.terms.inputs import Cells
 
@@ -109,6 +110,13 @@ class Splines(TermGroup):
         entries, firsts = self._halves
         effects = weights.take(block.slots, axis=1) * block.values
         return np.add.reduceat(effects.take(entries, axis=2), firsts, axis=2) / 2
+
+    def drawings(self, weights: Floats) -> list[Surface]:
+        chosen = ([self.axes[index] for index in spline] for spline in self.splines)
+        return [
+            Surface(axes, own.reshape(-1, *(axis.size for axis in axes)))
+            for axes, own in zip(chosen, np.split(weights, self.starts[1:-1], axis=1), strict=True)
+        ]
 
     @cached_property
     def _locator(self) -> Locator:

@@ -1,0 +1,176 @@
+"""What term groups offer to be drawn: curves over the data's spread, heat maps, and words."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import reduce
+
+import numpy as np
+
+from app.report import frame, wording
+from app.report.charts import Chart, Line
+from app.report.frame import Frame
+from app.report.palette import Palette
+from core.arrays import Floats
+from core.model import Model
+from core.terms.axes import Axis
+from core.terms.drawings import Surface, Words
+from core.terms.inputs import Inputs
+
+MOST_CURVES, MOST_PAIRS, MOST_TEXTS = 40, 24, 4
+
+_MOST_CELLS = 16
+_MOST_WORDS, _MOST_WORDS_OF_A_CLASS = 15, 8
+_BINS = 30
+# A curve is not drawn over this share of the rows at either end, whose outliers would squeeze it.
+_TAIL = 0.01
+# The least that a curve's scale spans each way, so that a faint one looks faint.
+_LEAST_REACH = 0.5
+
+
+@dataclass(frozen=True)
+class Curve:
+    """`bars` are the histogram's (x, width, height); `blank` is what a blank adds."""
+
+    title: str
+    chart: Chart
+    bars: list[tuple[float, float, float]]
+    blank: float | None
+
+
+@dataclass(frozen=True)
+class HeatMap:
+    """`cells` has a row for each of `down`: the log-odds that the class `code` gains there."""
+
+    titles: list[str]
+    down: list[str]
+    across: list[str]
+    cells: list[list[float]]
+    code: int
+
+
+@dataclass(frozen=True)
+class WordList:
+    """The words that most favour the class `code`, and by what log-odds."""
+
+    code: int
+    words: list[tuple[str, float]]
+
+
+@dataclass(frozen=True)
+class Shapes:
+    """The largest come first. `terms` marks the design columns that all this stands in for."""
+
+    curves: list[Curve]
+    pairs: list[HeatMap]
+    texts: list[tuple[str, list[WordList]]]
+    omitted: int
+    terms: list[slice]
+
+
+@np.errstate(all="ignore")
+def draw(model: Model, palette: Palette) -> Shapes:
+    encoding, inputs = model.encoding, model.encoding.inputs
+    weights = model.weights - model.weights.mean(axis=0) * model.loss.coupled
+    offered = [
+        (span, group.drawings(weights[:, span].clip(-1e6, 1e6)))
+        for group, span in zip(encoding.groups, encoding.spans, strict=True)
+    ]
+    drawings = [drawing for _, some in offered for drawing in some]
+    surfaces = sorted(
+        (d for d in drawings if isinstance(d, Surface)), key=lambda d: -_variances(d).sum()
+    )
+    curves, pairs = (
+        [s for s in surfaces if _is_curve(s, inputs) == kind] for kind in (True, False)
+    )
+    texts = [d for d in drawings if isinstance(d, Words)]
+    curves, pairs, texts = curves[:MOST_CURVES], pairs[:MOST_PAIRS], texts[:MOST_TEXTS]
+    return Shapes(
+        [_curve(curve, inputs, palette) for curve in curves],
+        [_heat_map(pair, inputs) for pair in pairs],
+        [(inputs.names[text.column], _word_lists(text, palette)) for text in texts],
+        len(drawings) - len(curves) - len(pairs) - len(texts),
+        [span for span, some in offered if some],
+    )
+
+
+def _is_curve(surface: Surface, inputs: Inputs) -> bool:
+    axis, *others = surface.axes
+    return not others and axis.column not in inputs.levels and len(axis.knots) > 1
+
+
+def _variances(surface: Surface) -> Floats:
+    """Each classifier's, as if the axes were independent."""
+    shares = reduce(np.multiply.outer, (np.array(axis.shares) for axis in surface.axes)).ravel()
+    return np.asarray(np.square(surface.log_odds).reshape(-1, len(shares)) @ shares)
+
+
+def _curve(surface: Surface, inputs: Inputs, palette: Palette) -> Curve:
+    (axis,), log_odds = surface
+    knots, shares = np.array(axis.knots), np.array(axis.shares[: len(axis.knots)])
+    below = np.concatenate([[0], (shares.cumsum() - shares / 2)[1:-1], [shares.sum()]])
+    first = max(below.searchsorted(_TAIL * below[-1], "right") - 1, 0)
+    last = max(below.searchsorted((1 - _TAIL) * below[-1]), first + 1)
+    shown = slice(min(first, len(knots) - 2), last + 1)
+    xs, binary = knots[shown].tolist(), len(log_odds) == 1
+    ys = log_odds[:, : len(knots)][[0] if binary else palette.codes, shown]
+    title, low, high = axis.title(inputs), min(ys.min(), -_LEAST_REACH), max(ys.max(), _LEAST_REACH)
+    plot = Frame(
+        frame.dates(title, xs[0], xs[-1])
+        if _is_date(axis, inputs)
+        else frame.numbers(title, xs[0], xs[-1], least_step=float(np.all(knots % 1 == 0))),
+        frame.numbers("log-odds", 1.1 * low, 1.1 * high),
+        height=270,
+    )
+    colours = ["main"] if binary else map(palette.colour, palette.codes)
+    lines = [Line(plot.path(xs, y), colour) for y, colour in zip(ys.tolist(), colours, strict=True)]
+    heights = np.diff(np.interp(np.linspace(xs[0], xs[-1], _BINS + 1), knots, below))
+    heights *= 0.3 * plot.down / (heights.max() or 1)
+    width = plot.across / _BINS
+    bars = [
+        (round(n * width, 1), round(width - 1, 1), round(h, 1))
+        for n, h in enumerate(heights.tolist())
+    ]
+    blank = float(log_odds[0, -1]) if binary and axis.extra else None
+    return Curve(title, Chart(plot, lines, []), bars, blank)
+
+
+def _heat_map(surface: Surface, inputs: Inputs) -> HeatMap:
+    row = int(_variances(surface).argmax())
+    cells = surface.log_odds[row].reshape(surface.axes[0].size, -1)
+    titles, labels = [], []
+    for place, axis in enumerate(surface.axes):
+        filled = np.flatnonzero(axis.shares)
+        chosen = filled[:: -(-len(filled) // _MOST_CELLS) or 1]
+        cells, names = cells.take(chosen, axis=place), _knot_labels(axis, inputs)
+        titles.append(axis.title(inputs))
+        labels.append([names[knot] for knot in chosen.tolist()])
+    down, across = (*labels, [""])[:2]
+    if len(across) > len(down):  # A page has more room downwards.
+        titles, down, across, cells = titles[::-1], across, down, cells.T
+    return HeatMap(titles, down, across, cells.tolist(), row + (len(surface.log_odds) == 1))
+
+
+def _knot_labels(axis: Axis, inputs: Inputs) -> Sequence[str]:
+    if levels := inputs.levels.get(axis.column):
+        slots = [*levels.names, *["rare"] * levels.pooled, "blank"]
+        return [*(slots[int(knot)] for knot in axis.knots), "other"]
+    if _is_date(axis, inputs):
+        return [*(f"{wording.moment(knot):%Y-%m-%d}" for knot in axis.knots), "blank"]
+    return [*(wording.figure(knot, 4) for knot in axis.knots), "blank"]
+
+
+def _is_date(axis: Axis, inputs: Inputs) -> bool:
+    return inputs.kinds[axis.column] == "date" and not axis.part
+
+
+def _word_lists(text: Words, palette: Palette) -> list[WordList]:
+    by_class, room = {1: text.log_odds[0], 0: -text.log_odds[0]}, _MOST_WORDS
+    if len(text.log_odds) > 1:
+        by_class, room = {c: text.log_odds[c] for c in palette.codes}, _MOST_WORDS_OF_A_CLASS
+    return [
+        WordList(
+            code,
+            [(text.words[at], float(own[at])) for at in np.argsort(-own)[:room] if own[at] > 0],
+        )
+        for code, own in by_class.items()
+    ]
