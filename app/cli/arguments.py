@@ -106,7 +106,7 @@ def _predict(parser: ArgumentParser) -> None:
     _data(parser)
     _output(parser)
     _client(parser, as_json="Write JSON in place of CSV, as for an OUTPUT that ends in .json.")
-    _options(parser, PredictOptions, without="model_id")
+    _options(parser, PredictOptions, without=["model_id"])
 
 
 def _evaluate(parser: ArgumentParser) -> None:
@@ -135,22 +135,60 @@ def _import(parser: ArgumentParser) -> None:
     parser.add_argument("file", metavar="FILE", help="An exported model, or - for standard input.")
     meaning = "Make the model the next version of this name."
     parser.add_argument("--name", dest=f"{_OPTION}name", metavar="NAME", help=meaning)
-    _force(parser)
+    _force(parser, "Serve the model under --name even if that would break the name's callers.")
     _client(parser, as_json="Print the model's card as JSON.")
 
 
-def _data(parser: ArgumentParser, **arity: Any) -> None:
-    from app.formats.payload import Format
+def _promote(parser: ArgumentParser) -> None:
+    from app.schemas.train import EvaluateOptions
 
+    parser.usage = "%(prog)s MODEL NAME [--if-better FILE] [options]"
+    parser.add_argument("model", metavar="MODEL", help=_MODEL)
+    _move(parser)
+    parser.add_argument("--threshold", type=float, help="Predict y = 1 from this probability up.")
+    meaning = "Only if the name is at this version; 0 if it is to be new."
+    parser.add_argument("--if-version", type=int, metavar="VERSION", help=meaning)
+    meaning = "Only if MODEL is clearly better than the served one, on these labelled rows."
+    parser.add_argument("--if-better", metavar="FILE", help=meaning)
+    _format(parser)
+    _options(parser, EvaluateOptions, without=["threshold", "against", "cost_fp", "cost_fn"])
+
+
+def _rollback(parser: ArgumentParser) -> None:
+    _move(parser)
+    meaning = "The version to go back to (default: the one before the served one)."
+    parser.add_argument("--to", type=int, metavar="VERSION", help=meaning)
+
+
+def _move(parser: ArgumentParser) -> None:
+    parser.add_argument("name", metavar="NAME", help="The name to move.")
+    parser.add_argument("--force", action="store_true", help="Even if that would break callers.")
+    _client(parser, as_json="Print the name's history as JSON.")
+
+
+def _delete(parser: ArgumentParser) -> None:
+    subject = parser.add_mutually_exclusive_group(required=True)
+    subject.add_argument("model", metavar="MODEL", nargs="?", help=_MODEL)
+    subject.add_argument("--name", help="Delete this name, and keep its models.")
+    _force(parser, "Also delete the older versions that MODEL is.")
+    _client(parser)
+
+
+def _data(parser: ArgumentParser, **arity: Any) -> None:
     meaning = "The rows, which may be gzipped; or - for standard input."
     parser.add_argument("file", metavar="FILE", help=meaning, **arity)
+    _format(parser)
+
+
+def _format(parser: ArgumentParser) -> None:
+    from app.formats.payload import Format
+
     parser.add_argument(
         "--format", choices=get_args(Format), help="By default FILE's ending tells; else CSV."
     )
 
 
-def _force(parser: ArgumentParser) -> None:
-    meaning = "Serve the model under --name even if that would break the name's callers."
+def _force(parser: ArgumentParser, meaning: str) -> None:
     parser.add_argument(
         "--force", dest=f"{_OPTION}force", action="store_const", const=True, help=meaning
     )
@@ -167,14 +205,14 @@ def _client(parser: ArgumentParser, as_json: str | None = None) -> None:
         parser.add_argument("--json", action="store_true", help=as_json)
 
 
-def _options(parser: ArgumentParser, model: type["BaseModel"], without: str = "") -> None:
+def _options(parser: ArgumentParser, model: type["BaseModel"], without: Sequence[str] = ()) -> None:
     """A flag for each field. Values go as they were typed, for the service to judge."""
     from app.schemas.rows import TextOptions
 
     general = parser.add_argument_group("options for the service")
     textual = parser.add_argument_group("if a text file is misread")
     for name, field in model.model_json_schema()["properties"].items():
-        if name == without:
+        if name in without:
             continue
         forms = [form for form in field.get("anyOf", [field]) if form.get("type") != "null"]
         kinds = {form.get("type") for form in forms}
@@ -182,7 +220,7 @@ def _options(parser: ArgumentParser, model: type["BaseModel"], without: str = ""
         manner: dict[str, Any] = {"metavar": name.upper()}
         if kinds == {"boolean"}:
             manner = {"action": BooleanOptionalAction}
-        elif kinds == {"array"}:
+        elif kinds in ({"array"}, {"object"}):
             manner["action"] = "append"
             meaning += " Repeat it for each."
         elif len(forms) == 1 and (choices := forms[0].get("enum") or forms[0].get("const")):
@@ -203,4 +241,7 @@ COMMANDS: dict[str, tuple[str, Callable[[ArgumentParser], None]]] = {
     "report": ("Save a model's report, as one HTML page.", _download),
     "export": ("Save a model as a JSON document.", _download),
     "import": ("Add a model from a JSON document.", _import),
+    "promote": ("Make a name serve a model.", _promote),
+    "rollback": ("Make a name serve an earlier version again.", _rollback),
+    "delete": ("Delete a model or a name.", _delete),
 }

@@ -107,5 +107,13 @@ class Client:
 
 
 def model_path(ref: str) -> str:
+    return f"/models/{_segment(ref)}"
+
+
+def name_path(name: str) -> str:
+    return f"/names/{_segment(name)}"
+
+
+def _segment(text: str) -> str:
     # Dots are escaped too, or `..` would name another route.
-    return f"/models/{quote(os.fsencode(ref), safe=':').replace('.', '%2E')}"
+    return quote(os.fsencode(text), safe=":").replace(".", "%2E")

@@ -1,5 +1,6 @@
 """How a command ends when it cannot do its job."""
 
+import re
 from enum import IntEnum
 
 
@@ -13,6 +14,7 @@ class Exit(IntEnum):
     NOT_ALLOWED = 4
     NOT_FOUND = 5
     NOT_CONVERGED = 6
+    NOT_SERVED = 7
     INTERRUPTED = 130
 
 
@@ -41,8 +43,15 @@ def _in_commands(code: str, message: str) -> str:
     match code:
         case "no_labels":
             return message.replace("?target=<column>", "--target COLUMN")
-        case "model_not_found":
+        case "model_not_found" | "name_not_found":
             return f"{message.rpartition('; ')[0] or message}; `logitd models` lists them"
+        case "model_in_use":
+            message = message.replace("force=true", "--force")
+            return re.sub(
+                r"PUT /names/(\S+), or delete the name",
+                r"`logitd promote`, or run `logitd delete --name \1`",
+                message,
+            )
         case "breaking_change":
             return f"{message}; or run this again with --force"
     return message

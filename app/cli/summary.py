@@ -96,7 +96,7 @@ def show_models(listing: Json) -> None:
     rows = [
         (
             model["model_id"],
-            f"{model['name']}:{model['version']}" if model["version"] else "-",
+            _versions(model),
             model["created_at"][:16].replace("T", " "),
             model["target"] or "-",
             _count(model["rows"]),
@@ -107,8 +107,16 @@ def show_models(listing: Json) -> None:
     ]
     heads = ("model", "name", "created (UTC)", "target", "rows", "terms", "training AUC")
     _table(heads, rows, words=4, gap=False)
+    if any(model["served_as"] for model in listing["models"]):
+        print("* marks the version that a name serves.")
     if listing["next"]:
         print("There are older ones; --all lists them.")
+
+
+def _versions(model: Json) -> str:
+    if model["served_as"]:
+        return ", ".join(f"{version} *" for version in model["served_as"])
+    return f"{model['name']}:{model['version']}" if model["version"] else "-"
 
 
 def _overall(metrics: dict[str, Json | None]) -> None:

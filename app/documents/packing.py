@@ -3,9 +3,9 @@
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
+from app.documents import signatures
 from app.documents.importing import read_document
 from app.documents.migration import upgrade
-from app.documents.signatures import signature
 from app.formats.payload import Payload
 from app.schemas.conventions import Habits
 from app.schemas.document import PortableModel, Scorer, describe
@@ -50,9 +50,11 @@ def pack_fit(trained: "Trained", options: TrainOptions, habits: Habits, position
         coefficients=trained.coefficients.tolist(),
         fit=trained.fit,
         metrics=CardMetrics(training=trained.training, cross_validated=trained.cross_validated),
+        importance=trained.importance,
         inference=trained.inference,
         notices=trained.notices,
-        options=options.model_dump(mode="json", exclude={"name", "force"}),
+        options=options.model_dump(mode="json", exclude={"name", "force", "like", "metadata"}),
+        metadata=options.metadata,
         boundary=trained.boundary,
     )
     return _pack(document, model)
@@ -81,7 +83,7 @@ def _pack(document: PortableModel, model: Model) -> Packed:
         document=document.model_dump_json().encode(),
         card=document.card_body().model_dump_json().encode(),
         summary=_summary(document).model_dump_json().encode(),
-        signature=signature(model, document.positional),
+        signature=signatures.write(document, model),
         converged=document.fit is None or document.fit.converged,
     )
 

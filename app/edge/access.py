@@ -53,35 +53,41 @@ def need_of(method: str, path: str) -> Need:
 
 class Access:
     def __init__(self, settings: Settings) -> None:
-        self._keys = [(_digest(key.encode()), Need.PREDICT) for key in settings.predict_keys]
-        self._keys += [(_digest(key.encode()), Need.FULL) for key in settings.api_keys]
+        self._keys = [(_digest(key.encode()), Need.PREDICT, 0) for key in settings.predict_keys]
+        self._keys += [
+            (_digest(key.encode()), Need.FULL, place)
+            for place, key in enumerate(settings.api_keys, 1)
+        ]
         self._beyond_loopback = settings.allow_no_keys
         self._hosts = frozenset(name.lower() for name in settings.allowed_hosts)
         self._check_place = lru_cache(maxsize=64)(self._check_address_and_name)
 
-    def check(self, need: Need, scope: Scope, headers: Headers) -> None:
-        """Raise unless the request may go on. It reads no part of the body."""
-        if need is Need.NOTHING:
-            return
-        if not self._keys:
-            self._check_keyless(scope, headers)
-        elif need is not Need.NO_KEY:
-            self._check_key(need, headers.get(b"authorization", b""))
+    def check(self, need: Need, scope: Scope, headers: Headers) -> int | None:
+        """Raise unless the request may go on. It reads no part of the body.
 
-    def _check_key(self, need: Need, authorization: bytes) -> None:
+        Returns the place of its key in LOGITD_API_KEYS, from 1, if it needed one and has one.
+        """
+        if self._keys and need > Need.NO_KEY:
+            return self._check_key(need, headers.get(b"authorization", b"")) or None
+        if not self._keys and need is not Need.NOTHING:
+            self._check_keyless(scope, headers)
+        return None
+
+    def _check_key(self, need: Need, authorization: bytes) -> int:
         scheme, _, key = authorization.partition(b" ")
         # Digests are all one length, and every one is compared: the time taken says nothing.
         offered = _digest(key.strip())
-        granted = Need.NOTHING
-        for digest, grant in self._keys:
+        granted, found = Need.NOTHING, 0
+        for digest, grant, place in self._keys:
             if compare_digest(digest, offered):
-                granted = grant
+                granted, found = grant, place
         if granted is Need.NOTHING or scheme.lower() != b"bearer":
             message = "no valid key was sent; add the header Authorization: Bearer <key>"
             raise ApiError(401, "unauthorized", message)
         if granted < need:
             message = "this key may only predict; use one from LOGITD_API_KEYS"
             raise ApiError(403, "forbidden", message)
+        return found
 
     def _check_keyless(self, scope: Scope, headers: Headers) -> None:
         host = headers.get(b"host", b"localhost")

@@ -20,6 +20,7 @@ from app.edge.refusals import refusal
 from app.edge.routes import Routes
 from app.errors import ApiError
 from app.schemas.query import refuse_unknown
+from app.services import audit
 
 _CALLERS_ID = re.compile(rb"[\w.:/+=-]{1,128}")
 
@@ -71,7 +72,9 @@ class Gateway:
             if method == "HEAD":  # The server, whose own scope still says so, drops the body.
                 scope = {**scope, "method": "GET"}
             found = self._routes.find(scope, path)
-            self._access.check(need, scope, headers)
+            key = self._access.check(need, scope, headers)
+            if need is Need.FULL:
+                audit.caller.set((request_id, key))
             if found is None:
                 self._routes.refuse_method(path)
             elif scope["query_string"]:  # Before a long upload, and before it becomes a job.

@@ -46,6 +46,7 @@ class JsonFormatter(logging.Formatter):
         }
         if hasattr(record, "request_id"):
             line["request_id"] = record.request_id
+        line |= getattr(record, "fields", {})
         if record.exc_info and (error := record.exc_info[1]):
             frames = traceback.extract_tb(error.__traceback__)[-12:]
             line["exception"] = type(error).__name__

@@ -124,8 +124,10 @@ def _parameter(name: str, field: Json) -> Json:
     choices = [choice for choice in schema.pop("anyOf", ()) if choice != {"type": "null"}]
     if choices:
         schema |= choices[0] if len(choices) == 1 else {"anyOf": choices}
+    if schema.get("type") == "object":  # In a query string, a map repeats key=value.
+        schema = {"type": "array", "items": {"type": "string"}}
     description = field.get("description", "")
-    if field.get("default") not in (None, []):
+    if field.get("default") not in (None, [], {}):
         description += f" Default: `{str(field['default']).lower()}`."
     return {"name": name, "in": "query", "description": description.strip(), "schema": schema}
 

@@ -1,5 +1,6 @@
 """Labelled rows in any format, for training and for evaluation."""
 
+from collections.abc import Callable
 from dataclasses import replace
 from typing import Any, NamedTuple, TypeVar
 
@@ -51,10 +52,23 @@ class Training(NamedTuple):
     habits: Habits = NO_HABITS
 
 
-def read_training(payload: Payload, query: Query, limits: Limits) -> Training:
+def read_training(
+    payload: Payload,
+    query: Query,
+    limits: Limits,
+    complete: Callable[[TrainOptions, set[str]], TrainOptions] = lambda options, _: options,
+) -> Training:
+    """`complete` may add options, knowing which of data, labels and weight were sent as such."""
     members, options = _read_request(payload, query, TrainOptions)
+    has_data = any(m is not None for m in members) or (payload.format != "json" and payload.size)
+    sent = {
+        "data": has_data,
+        "labels": members.labels is not None or payload.format == "libsvm",
+        "weight": members.weights is not None,
+    }
+    options = complete(options, {part for part in sent if sent[part]})
     if options.source is not None:
-        if any(m is not None for m in members) or (payload.format != "json" and payload.size):
+        if has_data:
             raise DataError("invalid_request", "`source` stands in place of data; send only one")
         return Training(None, options)
     if payload.format == "libsvm":

@@ -19,6 +19,7 @@ router = APIRouter(tags=["names"])
 Name = Annotated[str, Path(openapi_examples={"name": {"value": openapi.EXAMPLE_NAME}})]
 
 _MAX_MOVE_BYTES = 1 << 16
+_AS_IN_BODY = "As in the body, which it overrides."
 _EXAMPLES = {"roll back to version 1": {"model_id": f"{openapi.EXAMPLE_NAME}:1"}}
 
 
@@ -56,12 +57,15 @@ async def move(
     request: Request,
     name: Name,
     force: Annotated[bool, Query(description="Even if that would break callers.")] = False,
+    threshold: Annotated[float | None, Query(ge=0, le=1, description=_AS_IN_BODY)] = None,
+    if_version: Annotated[int | None, Query(ge=0, le=MAX_VERSION, description=_AS_IN_BODY)] = None,
 ) -> NameHistory:
     """Appends a version, creating the name if need be. From the reply on, that version serves."""
     services: Services = request.app.state.services
     wanted = await _read_move(request, services.settings.max_predict_bytes)
-    moved = await services.registry.move_name(name, wanted.model_id, force or wanted.force)
-    return _rooted(request, moved)
+    in_url = {"force": force or None, "threshold": threshold, "if_version": if_version}
+    wanted = wanted.model_copy(update={k: v for k, v in in_url.items() if v is not None})
+    return _rooted(request, await services.registry.move_name(name, wanted))
 
 
 @router.delete(
@@ -84,4 +88,5 @@ async def _read_move(request: Request, limit: int) -> Move:
         with suppress(ValidationError):
             return Move.model_validate_json(payload.content)
     message = 'the body must be {"model_id": "<an ID, name or name:version>"}, with nothing else'
-    raise ApiError(422, "invalid_request", f"{message} but an optional `force`")
+    optional = "`threshold` (0 to 1), `if_version` (a whole number) and `force`"
+    raise ApiError(422, "invalid_request", f"{message} but the optional {optional}")

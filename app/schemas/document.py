@@ -9,7 +9,15 @@ from typing_extensions import TypedDict
 
 from app.schemas.conventions import NO_HABITS, Habits, SpeltEncoding
 from app.schemas.groups import GroupState, group_of
-from app.schemas.models import CardBody, CardMetrics, Feature, Identified, Identity, ModelCard
+from app.schemas.models import (
+    CardBody,
+    CardMetrics,
+    Feature,
+    Identified,
+    Identity,
+    Metadata,
+    ModelCard,
+)
 from core.data.levels import Levels
 from core.data.table import Kind, Label
 from core.model import Model
@@ -124,6 +132,7 @@ class PortableModel(Scorer):
     inference: Inference | None = None
     notices: Annotated[list[Notice], _FIRST_FAULT] = []
     options: dict[str, JsonValue] = {}
+    metadata: Metadata = {}
     boundary: Boundary | None = None
 
     def card_body(self) -> CardBody:
@@ -136,8 +145,8 @@ class ModelDocument(PortableModel, Identified):
     """A stored model, with what the store knows of it."""
 
     def card(self) -> ModelCard:
-        identity = Identity(self.model_id, self.created_at, self.name, self.version)
-        fields = vars(identity) | vars(self.card_body())
+        identity = Identity(self.model_id, self.created_at, self.name, self.version, self.withheld)
+        fields = identity.fields() | vars(self.card_body())
         return ModelCard.model_construct(**fields, links=identity.links())
 
 

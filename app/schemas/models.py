@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 from datetime import UTC, datetime
-from typing import NotRequired
+from typing import Annotated, Any, NotRequired, TypeAlias
 
 import orjson
 from pydantic import BaseModel, ConfigDict, Field, JsonValue
@@ -15,19 +15,31 @@ from core.options import Multiclass
 from core.results import FitSummary, Inference
 from core.stats.importance import Importance
 
+_Text: TypeAlias = Annotated[str, Field(max_length=1000)]
+Metadata: TypeAlias = Annotated[dict[_Text, _Text], Field(max_length=50)]
+
 
 @dataclass(frozen=True)
 class Identity:
-    """What the store knows of a model: the name and version are those it was asked for by."""
+    """What the store knows of a model: the name and version are those it was asked for by.
+
+    `threshold` is that version's own, if it has one.
+    """
 
     model_id: str
     created_at: str
     name: str | None
     version: int | None
+    withheld: str | None = None
+    threshold: float | None = None
+
+    def fields(self) -> dict[str, Any]:
+        """Those of `Identified`."""
+        return {name: value for name, value in vars(self).items() if name != "threshold"}
 
     def joined(self, body: bytes, **more: object) -> bytes:
         """These fields and `more`, put at the head of the JSON object `body` without parsing it."""
-        return b"".join((orjson.dumps(vars(self) | more)[:-1], b",", memoryview(body)[1:]))
+        return b"".join((orjson.dumps(self.fields() | more)[:-1], b",", memoryview(body)[1:]))
 
     def links(self, root: str = "") -> "Links":
         path = f"{root}/models/{self.model_id}"
@@ -52,6 +64,7 @@ class Identified(BaseModel):
     created_at: str = Field(json_schema_extra={"format": "date-time"})
     name: str | None
     version: int | None = Field(description="Null unless the model is a version of `name`.")
+    withheld: str | None = Field(description="Why `name` was not moved to it, if it was not.")
 
 
 @dataclass(frozen=True)
@@ -102,6 +115,7 @@ class CardBody(BaseModel):
     inference: Inference | None
     notices: list[Notice]
     options: dict[str, JsonValue] = Field(description="The options that the fit was given.")
+    metadata: Metadata = Field(description="The caller's own strings.")
 
 
 class ModelCard(CardBody, Identified):
@@ -124,6 +138,8 @@ class SummaryBody(BaseModel):
 
 class ModelSummary(SummaryBody, Identified):
     """A line about a model, of bounded size."""
+
+    served_as: list[str] = Field(description="Each `name:version` that serves it now.")
 
 
 class ModelList(BaseModel):

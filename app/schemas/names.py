@@ -47,15 +47,26 @@ class Move(BaseModel):
 
     model_id: str = Field(description="An ID, a name, or `name:version`, as for a rollback.")
     force: bool = Field(False, description="Serve it even if that would break the name's callers.")
+    threshold: float | None = Field(
+        None, ge=0, le=1, description="Predict y = 1 from this probability up, in this version."
+    )
+    if_version: int | None = Field(
+        None,
+        ge=0,
+        le=MAX_VERSION,
+        description="Answer 409 unless the name is at this version; 0 if it is to be new.",
+    )
 
 
 @dataclass(frozen=True)
 class Version:
-    """One entry of a name's list, and when it was appended."""
+    """One entry of a name's list, and when it was appended. A null `threshold` is the model's."""
 
     version: int
     model_id: str
     created_at: str
+    threshold: float | None
+    serving: bool
 
 
 @dataclass(frozen=True)
@@ -65,6 +76,7 @@ class NameSummary:
     name: str
     version: int
     model_id: str
+    threshold: float | None
 
 
 @dataclass(frozen=True)

@@ -94,5 +94,5 @@ def _lists(model: type[BaseModel]) -> frozenset[str]:
     return frozenset(
         name
         for name, schema in model.model_json_schema()["properties"].items()
-        if any(form.get("type") == "array" for form in schema.get("anyOf", [schema]))
+        if any(form.get("type") in ("array", "object") for form in schema.get("anyOf", [schema]))
     )

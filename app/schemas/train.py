@@ -3,8 +3,10 @@
 from dataclasses import fields
 from typing import TYPE_CHECKING, Annotated, Self
 
-from pydantic import BaseModel, Field, model_validator
+import orjson
+from pydantic import BaseModel, BeforeValidator, Field, model_validator
 
+from app.schemas.models import Metadata
 from app.schemas.options import model_of
 from app.schemas.rows import (
     NUMERIC,
@@ -26,6 +28,19 @@ else:
     _Labelling, _Options = model_of(Labelling), model_of(Options)
 
 
+def _from_pairs(value: object) -> object:
+    """A query string's items are each `key=value`, or a JSON object."""
+    if not isinstance(value, list):
+        return value
+    merged: dict[str, object] = {}
+    for item in value:
+        if not isinstance(item, str) or not (item.startswith("{") or "=" in item):
+            raise ValueError("write each entry as key=value")
+        key, _, text = item.partition("=")
+        merged |= orjson.loads(item) if item.startswith("{") else {key: text}
+    return merged
+
+
 class LabelledOptions(TextOptions, _Labelling):  # type: ignore[misc]
     feature_names: Names | None = Field(None, description="Names for columns that have none.")
 
@@ -39,6 +54,15 @@ class TrainOptions(LabelledOptions, _Options):  # type: ignore[misc]
         description="Make the model the next version of this name.",
     )
     force: bool = Field(False, description="Serve it under `name` even if that breaks callers.")
+    like: str | None = Field(
+        None,
+        min_length=1,
+        max_length=200,
+        description="A model whose options fill in those left out: an ID, name or `name:version`.",
+    )
+    metadata: Annotated[Metadata, BeforeValidator(_from_pairs)] = Field(
+        {}, description="Your own strings, returned on the card; in a URL or a flag, key=value."
+    )
     source: str | None = Field(
         None,
         min_length=1,

@@ -1,7 +1,7 @@
 """The models that a worker keeps ready, and the references that lead to them."""
 
 from collections import OrderedDict
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from itertools import islice
 
 from app.schemas.models import Identity
@@ -12,14 +12,25 @@ from core.model import Model
 _RECENT = 64
 
 
-@dataclass(frozen=True, slots=True)
 class Served:
-    """`name` and `version` are None when the model was asked for by ID."""
+    """`name` and `version` are None when the model was asked for by ID.
 
-    model_id: str
-    name: str | None
-    version: int | None
-    model: Model
+    `model` has the version's threshold, if that has one. `forms_seen` holds the values of
+    `Table.named` that callers have sent it.
+    """
+
+    __slots__ = ("_origin", "forms_seen", "model", "model_id", "name", "version")
+
+    def __init__(self, identity: Identity, stored: Model, by_name: bool) -> None:
+        self._origin = identity, stored, by_name
+        self.model_id = identity.model_id
+        self.name, self.version = (identity.name, identity.version) if by_name else (None, None)
+        threshold = identity.threshold if by_name else None
+        self.model = stored if threshold is None else replace(stored, threshold=threshold)
+        self.forms_seen: set[bool] = set()
+
+    def __reduce__(self) -> tuple[object, ...]:
+        return Served, self._origin  # A child already has the model as it was stored.
 
 
 @dataclass(slots=True)
@@ -68,10 +79,10 @@ class ModelCache:
         model_id = identity.model_id
         if (entry := self._entries.get(model_id)) is None:
             return
-        self._served[model_id] = Served(model_id, None, None, entry.model)
+        self._served[model_id] = Served(identity, entry.model, by_name=False)
         if identity.name and ref != model_id:
             self._unpoint(ref)
-            self._served[ref] = Served(model_id, identity.name, identity.version, entry.model)
+            self._served[ref] = Served(identity, entry.model, by_name=True)
             self._refs_of_name.setdefault(identity.name, set()).add(ref)
             entry.refs.add(ref)
 

@@ -10,6 +10,7 @@ from app.documents import packing
 from app.formats.payload import Payload
 from app.schemas.names import check_name
 from app.schemas.train import TrainOptions
+from app.services import retraining
 from app.settings import Settings
 from app.workers import child_main
 from core.options import Limits
@@ -38,36 +39,45 @@ def fit_body(
     from app.formats.training import read_training
     from core.train import train
 
-    examples, options, habits = read_training(payload, query, limits)
+    examples, options, habits = read_training(payload, query, limits, retraining.fill_in)
     if options.name is not None:
         check_name(options.name)
     if examples is None:
         return options
-    trained = train(examples, options.for_core(), limits, _Reporter())
+    served, report = retraining.served_by(options.name), _Reporter()
+    trained, options = retraining.refit(
+        lambda chosen: train(examples, chosen.for_core(), limits, report), options, served
+    )
+    habits = retraining.carried_conventions(habits, served)
     packed = packing.pack_fit(trained, options, habits, positional=not examples.table.named)
     return Fitted(packed, options.name, options.force)
 
 
 def fit_source(options: TrainOptions, settings: Settings) -> Fitted:
     """A cancel arrives as SystemExit, so that the source can release what it holds elsewhere."""
+    served, report = retraining.served_by(options.name), _Reporter()
     previous = signal.signal(signal.SIGTERM, lambda *_: sys.exit())
     try:
         from app.sources.training import train_from_source
 
-        trained = train_from_source(options, settings, _Reporter())
+        trained, options = retraining.refit(
+            lambda chosen: train_from_source(chosen, settings, report), options, served
+        )
     finally:
         signal.signal(signal.SIGTERM, previous)
-    packed = packing.pack_fit(trained, options, trained.habits, positional=False)
+    habits = retraining.carried_conventions(trained.habits, served)
+    packed = packing.pack_fit(trained, options, habits, positional=False)
     return Fitted(packed, options.name, options.force)
 
 
 class _Reporter:
-    """Passes on progress, but not at every iteration of a quick solver."""
+    """Passes on progress, but not at every iteration of a quick solver, and never backwards."""
 
     def __init__(self) -> None:
-        self._last = time.monotonic()
+        self._last, self._fraction = time.monotonic(), 0.0
 
     def __call__(self, progress: Progress) -> None:
-        if (now := time.monotonic()) - self._last >= _REPORT_SECONDS:
-            self._last = now
+        now = time.monotonic()
+        if now - self._last >= _REPORT_SECONDS and progress.fraction >= self._fraction:
+            self._last, self._fraction = now, progress.fraction
             child_main.report(progress)

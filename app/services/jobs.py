@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 
 from app.errors import ApiError
 from app.schemas.jobs import ACTIVE, Job, JobError
+from app.services import audit
 from app.store import jobs
 from app.store.database import Database, StoreError
 from app.store.jobs import Idempotency
@@ -57,7 +58,8 @@ class Jobs:
         """Another worker's job stops when that worker next touches it."""
         job = await self.get(job_id)
         if job.status in ACTIVE:
-            await self._database.write(jobs.end, job_id, "cancelled")
+            if await self._database.write(jobs.end, job_id, "cancelled"):
+                audit.record("cancel_job", job_id=job_id)
             job = await self.get(job_id)
         if job.status != "cancelled":
             message = f"job {job_id} has already {job.status}, so there is nothing to cancel"

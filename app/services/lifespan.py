@@ -44,7 +44,8 @@ class Services:
             registry = Registry(settings, database, pool)
             await registry.start()
             jobs = Jobs(database)
-            for chore in (registry.follow_changes, registry.refresh, jobs.keep_in_touch):
+            chores = registry.follow_changes, registry.refresh, registry.record_callers
+            for chore in (*chores, jobs.keep_in_touch):
                 stack.push_async_callback(_stop, asyncio.create_task(_repeat(chore)))
             training = Training(settings, database, pool, registry, jobs)
             stack.push_async_callback(lambda: training.drain(seconds_left()))

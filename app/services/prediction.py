@@ -63,6 +63,7 @@ class Answer(NamedTuple):
     model_id: str
     rows: int
     reply: Reply
+    named: bool
 
 
 Reader = Callable[[Payload], Question]
@@ -89,7 +90,9 @@ class Predictor:
             table = question.table(served.model.encoding, self._limits)
             large = _is_laborious(served.model, table, question.explain)
             if not large:
-                return Answer(served.model_id, table.rows, _score(question, served, table))
+                reply = _score(question, served, table)
+                self._services.registry.note_caller(served, table.named)
+                return Answer(served.model_id, table.rows, reply, table.named)
         async with self._child(large) as child:
             return await self._collect(child, served, _score_payload, read, payload)
 
@@ -132,6 +135,7 @@ class Predictor:
         except BaseException:
             scratch.discard(sink)
             raise
+        self._services.registry.note_caller(served, answer.named)
         return answer._replace(reply=answer.reply._replace(body=sink))
 
     @asynccontextmanager
@@ -154,9 +158,8 @@ def _is_laborious(model: Model, table: Table, explain: bool) -> bool:
     classifiers = len(model.weights)
     columns = table.numbers.shape[1] + len(table.categories)
     if table.sparse:
-        columns = terms = 1 + table.numbers.size // max(table.rows, 1)
-    else:
-        terms = model.encoding.dense_width + model.encoding.stored
+        columns = 1 + table.numbers.size // max(table.rows, 1)
+    terms = columns if table.sparse else model.encoding.dense_width + model.encoding.stored
     scores = table.rows * classifiers
     reply_cells = scores * (1 + columns * explain)
     return bool(scores * terms > _INLINE_PRODUCTS or reply_cells > _INLINE_REPLY_CELLS)
@@ -202,4 +205,4 @@ def _score_into(sink: IO[bytes], question: Question, served: Served, limits: Lim
             file.write(reply.body)
     except OSError as error:
         raise no_space("the reply", error) from None
-    return Answer(served.model_id, table.rows, reply._replace(body=b""))
+    return Answer(served.model_id, table.rows, reply._replace(body=b""), table.named)

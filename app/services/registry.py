@@ -6,15 +6,17 @@ from contextlib import suppress
 from functools import partial
 
 from app.documents import packing
+from app.documents.signatures import Callers
 from app.errors import ApiError
 from app.formats.payload import Payload
 from app.schemas.models import Card, Identity
-from app.schemas.names import NameHistory, NameSummary, check_name
-from app.services import reporting
+from app.schemas.names import Move, NameHistory, NameSummary, check_name
+from app.services import audit, reporting
 from app.services.cache import ModelCache, Served
 from app.settings import Settings
 from app.store import changes, models, names, publishing
 from app.store.database import Database, StoreError
+from app.store.publishing import Origin
 from app.workers import kept_models
 from app.workers.pool import Pool
 from core.model import Model
@@ -37,6 +39,7 @@ class Registry:
         self._catching_up = asyncio.Lock()
         self._seen = 0
         self._to_refresh: set[str] = set()
+        self._callers: set[tuple[str, Callers]] = set()
 
     async def start(self) -> None:
         self._seen = await self._database.read(changes.latest)
@@ -75,19 +78,32 @@ class Registry:
 
     async def summaries(self, limit: int, before: int | None) -> tuple[list[bytes], int | None]:
         found, following = await self._database.read(models.page, limit, before)
-        return [identity.joined(summary) for identity, summary in found], following
+        serving = await self._database.read(names.serving, [each.model_id for each, _ in found])
+        listed = [each.joined(body, served_as=serving[each.model_id]) for each, body in found]
+        return listed, following
 
     async def import_model(self, payload: Payload, name: str | None, force: bool) -> Card:
         if name is not None:
             check_name(name)
-        packed = await self._pool.run(packing.pack_import, payload, self._limits)
-        identity, refusal = await self._database.write(publishing.publish, packed, name, force)
+        return await self.publish(
+            await self._pool.run(packing.pack_import, payload, self._limits), name, force
+        )
+
+    async def publish(
+        self, packed: packing.Packed, name: str | None, force: bool, origin: Origin | None = None
+    ) -> Card:
+        """Store a model that was trained for `origin`, or else imported."""
+        await self.record_callers()
+        identity, refusal = await self._database.write(
+            publishing.publish, packed, name, force, origin
+        )
+        audit.record("train" if origin else "import", identity, withheld=identity.withheld)
         if refusal:
             raise refusal
         return Card(identity, packed.card)
 
     async def delete(self, ref: str, force: bool) -> None:
-        await self._database.write(models.remove, ref, force)
+        audit.record("delete_model", await self._database.write(models.remove, ref, force))
         await self._heed_signal()
 
     async def list_names(self, limit: int, after: str | None) -> list[NameSummary]:
@@ -96,15 +112,28 @@ class Registry:
     async def history(self, name: str, before: int | None) -> NameHistory:
         return await self._database.read(names.history, name, before)
 
-    async def move_name(self, name: str, ref: str, force: bool) -> NameHistory:
+    async def move_name(self, name: str, wanted: Move) -> NameHistory:
         check_name(name)
-        history = await self._database.write(names.move, name, ref, force)
+        await self.record_callers()
+        history = await self._database.write(names.move, name, wanted)
+        audit.record("move_name", history, threshold=history.threshold)
         await self._heed_signal()
         return history
 
     async def delete_name(self, name: str) -> None:
-        await self._database.write(names.remove, name)
+        audit.record("delete_name", await self._database.write(names.remove, name))
         await self._heed_signal()
+
+    def note_caller(self, served: Served, named: bool) -> None:
+        """Rows with or without names were scored, which the guard on a name takes into account."""
+        if served.name and named not in served.forms_seen:
+            served.forms_seen.add(named)
+            self._callers.add((served.name, Callers.BY_NAME if named else Callers.BY_POSITION))
+
+    async def record_callers(self) -> None:
+        if noted := set(self._callers):
+            await self._database.write(names.note_callers, noted)
+            self._callers -= noted
 
     async def _heed_signal(self) -> None:
         async with self._catching_up:
@@ -131,9 +160,7 @@ class Registry:
         # A change that was applied meanwhile may be one that this answer predates.
         if seen == self._seen:
             self._cache.point(ref, identity)
-        if ref == identity.model_id:
-            return Served(ref, None, None, model)
-        return Served(identity.model_id, identity.name, identity.version, model)
+        return Served(identity, model, by_name=ref != identity.model_id)
 
     async def _load(self, model_id: str) -> Model:
         """Requests that miss together share one load, which outlives any that gives up."""

@@ -16,16 +16,17 @@ from app import scratch
 from app.errors import ApiError
 from app.formats.payload import Payload
 from app.schemas.jobs import Job, JobError
-from app.schemas.models import Card, Identity
+from app.schemas.models import Card
 from app.schemas.train import TrainOptions
 from app.services import fitting
 from app.services.fitting import Fitted
 from app.services.jobs import Jobs
 from app.services.registry import Registry
 from app.settings import Settings
-from app.store import publishing
+from app.store import engines, models
 from app.store.database import Database, StoreError
 from app.store.jobs import Idempotency, cancelled
+from app.store.publishing import Origin
 from app.workers.fit_queue import SMALL_BYTES, FitQueue, Ticket
 from app.workers.pool import Pool
 from core.errors import DataError
@@ -60,7 +61,7 @@ class Training:
         self._pool = pool
         self._registry = registry
         self._jobs = jobs
-        self._queue = FitQueue(settings, pool)
+        self._queue = FitQueue(settings, pool, self._fetch)
         self._stopping = False
 
     def expect(self, size: int, *, as_job: bool, retry: bool) -> None:
@@ -79,11 +80,12 @@ class Training:
         large = order.payload.size > SMALL_BYTES
         if order.idempotency_key is None:
             with self._queue.admit(large) as ticket:
+                origin = Origin(await self._database.read(engines.now))
                 fitted = await self._fit(ticket, order, lambda _: None)
-            return await self._save(fitted, None)
+            return await self._save(fitted, origin)
 
         while True:
-            job, task = await self._start(order, large, patience=0)
+            job, task = await self._start(order, large, detached=False)
             if task:
                 outcome = await asyncio.shield(task)
                 if isinstance(outcome, Exception):
@@ -95,7 +97,7 @@ class Training:
 
     async def submit(self, order: Order) -> Job:
         """Start a job that goes on without its caller."""
-        job, _ = await self._start(order, large=True, patience=_SAVE_PATIENCE_SECONDS)
+        job, _ = await self._start(order, large=True, detached=True)
         return job
 
     async def drain(self, seconds: float) -> None:
@@ -108,10 +110,11 @@ class Training:
         await asyncio.gather(*tasks, return_exceptions=True)
 
     async def _start(
-        self, order: Order, large: bool, patience: float
+        self, order: Order, large: bool, detached: bool
     ) -> tuple[Job, asyncio.Task[Card | Exception] | None]:
         """A new job and its task; or, with no task, the job that already holds the order's key."""
         idempotency = await asyncio.to_thread(_digests, order) if order.idempotency_key else None
+        began = await self._database.read(engines.now)
         while True:
             if idempotency and (job := await self._jobs.holder_of(idempotency)):
                 return job, None
@@ -119,19 +122,20 @@ class Training:
                 ticket = stack.enter_context(self._queue.admit(large))
                 own = replace(order, payload=_copy(order.payload, stack))
                 if job := await self._jobs.claim(idempotency):
-                    task = asyncio.create_task(self._work(job.job_id, own, ticket, patience))
+                    origin = Origin(began, job.job_id, detached)
+                    task = asyncio.create_task(self._work(job.job_id, own, ticket, origin))
                     task.add_done_callback(partial(_close, stack.pop_all()))
                     self._jobs.hold(job.job_id, task)
                     return job, task
 
     async def _work(
-        self, job_id: str, order: Order, ticket: Ticket, patience: float
+        self, job_id: str, order: Order, ticket: Ticket, origin: Origin
     ) -> Card | Exception:
         """Failures are returned, because nobody may be waiting to have them raised."""
         watch = partial(self._jobs.advance, job_id)
         try:
             fitted = await self._fit(ticket, order, watch)
-            return await self._save(fitted, job_id, patience)
+            return await self._save(fitted, origin)
         except asyncio.CancelledError:
             await self._jobs.fail(job_id, _SHUT_DOWN if self._stopping else None)
             return cancelled(job_id)
@@ -147,21 +151,16 @@ class Training:
         fit_source = partial(fitting.fit_source, result, self._settings)
         return await self._queue.run(ticket, fit_source, watch, grace_seconds=_SOURCE_GRACE_SECONDS)
 
-    async def _save(self, fitted: Fitted, job_id: str | None, patience: float = 0) -> Card:
-        identity, refusal = await self._publish(fitted, job_id, patience)
-        if refusal:
-            raise refusal
-        return Card(identity, fitted.packed.card)
+    async def _fetch(self, ref: str, part: models.Part) -> bytes:
+        return (await self._database.read(models.fetch, ref, part))[1]
 
-    async def _publish(
-        self, fitted: Fitted, job_id: str | None, patience: float
-    ) -> tuple[Identity, ApiError | None]:
-        """Waits out a short outage of the store, rather than lose a long fit to it."""
-        deadline = time.monotonic() + patience
+    async def _save(self, fitted: Fitted, origin: Origin) -> Card:
+        """A job waits out a short outage of the store, rather than lose a long fit to it."""
+        deadline = time.monotonic() + (_SAVE_PATIENCE_SECONDS if origin.detached else 0)
         while True:
             try:
-                return await self._database.write(
-                    publishing.publish, fitted.packed, fitted.name, fitted.force, job_id
+                return await self._registry.publish(
+                    fitted.packed, fitted.name, fitted.force, origin
                 )
             except StoreError as error:
                 if error.code == "store_full" or time.monotonic() >= deadline:

@@ -3,7 +3,7 @@
 import re
 from pathlib import Path
 
-from sqlalchemy import ColumnElement, Connection, Double, Engine, cast, extract, func
+from sqlalchemy import ColumnElement, Connection, Double, Engine, cast, extract, func, select
 from sqlalchemy.exc import DBAPIError
 
 from app.store import postgres, sqlite
@@ -37,6 +37,10 @@ def clock(connection: Connection) -> ColumnElement[float]:
     if connection.dialect.name == "postgresql":
         return cast(extract("epoch", func.clock_timestamp()), Double)
     return (func.julianday("now", type_=Double) - _UNIX_EPOCH_AS_JULIAN_DAY) * 86400
+
+
+def now(connection: Connection) -> float:
+    return connection.scalars(select(clock(connection))).one()
 
 
 def cause(error: Exception) -> str:

@@ -11,7 +11,7 @@ from app.errors import ApiError
 from app.schemas.jobs import ACTIVE, Job, JobError, Status
 from app.schemas.models import timestamp
 from app.schemas.names import is_model_id
-from app.store.engines import clock
+from app.store.engines import clock, now
 from app.store.tables import jobs
 from core.errors import quote
 from core.results import Progress
@@ -33,7 +33,7 @@ class Idempotency:
 
 def claim(connection: Connection, idempotency: Idempotency | None) -> Job | None:
     """A new job; None if another holds the key."""
-    expired = jobs.c.touched < connection.scalar(select(clock(connection) - _KEPT_DAYS * 86400))
+    expired = jobs.c.touched < now(connection) - _KEPT_DAYS * 86400
     connection.execute(delete(jobs).where(expired))
     if idempotency and holder_of(connection, idempotency):
         return None

@@ -28,9 +28,15 @@ def _to_schema_2(connection: Connection) -> None:
     if connection.dialect.name == "postgresql":
         # Logical replication needs it. SQLite cannot add a key, and has no use for this one.
         run("ALTER TABLE logitd_store ADD PRIMARY KEY (schema_version)")
-    run("ALTER TABLE logitd_versions ADD COLUMN threshold DOUBLE PRECISION")
-    for part in ("signature", "card", "document"):
-        run(f"ALTER TABLE logitd_contents ADD COLUMN {part}_crc BIGINT")
+    for table, column in (
+        ("names", "moved_at DOUBLE PRECISION NOT NULL DEFAULT 0"),
+        ("names", "trained_at DOUBLE PRECISION NOT NULL DEFAULT 0"),
+        ("names", "callers INTEGER NOT NULL DEFAULT 0"),
+        ("versions", "threshold DOUBLE PRECISION"),
+        ("models", "withheld VARCHAR"),
+        *(("contents", f"{part}_crc BIGINT") for part in ("signature", "card", "document")),
+    ):
+        run(f"ALTER TABLE logitd_{table} ADD COLUMN {column}")
     # So that an instance of schema 1 which is still running can store no model in the old format.
     run("ALTER TABLE logitd_contents RENAME COLUMN signature TO interface")
 

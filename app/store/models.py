@@ -1,7 +1,9 @@
 """Queries on models. A model never changes once it is written."""
 
+import re
 import uuid
 import zlib
+from dataclasses import replace
 from typing import Literal, get_args
 
 from sqlalchemy import Connection, LargeBinary, bindparam, cast, delete, insert, select, update
@@ -16,21 +18,29 @@ from core.errors import quote, some
 
 Part = Literal["signature", "card", "document"]
 
-_IDENTITY = (models.c.model_id, models.c.created_at, models.c.name, models.c.version)
+_IDENTITY = (
+    models.c.model_id,
+    models.c.created_at,
+    models.c.name,
+    models.c.version,
+    models.c.withheld,
+)
 _BY_ID = select(*_IDENTITY).where(models.c.model_id == bindparam("model_id"))
 _OF_NAME = (
-    select(models.c.model_id, models.c.created_at, versions.c.name, versions.c.version)
+    select(*_IDENTITY[:2], versions.c.name, versions.c.version, versions.c.threshold)
     .join_from(versions, models, versions.c.model_id == models.c.model_id)
     .where(versions.c.name == bindparam("name"))
 )
 _SERVED = _OF_NAME.order_by(versions.c.version.desc()).limit(1)
 _NUMBERED = _OF_NAME.where(versions.c.version == bindparam("version"))
 _INSERT_MODEL, _INSERT_CONTENTS = insert(models), insert(contents)
+# No string can hold these bytes, since its quotes are escaped; and each part's own comes first.
+_THRESHOLD = re.compile(rb'(?<=,"threshold":)[^,]+')
 
 
 def add(connection: Connection, packed: Packed, name: str | None) -> Identity:
     identity = Identity(uuid.uuid4().hex, timestamp(), name, None)
-    connection.execute(_INSERT_MODEL, {**vars(identity), "summary": packed.summary})
+    connection.execute(_INSERT_MODEL, {**identity.fields(), "summary": packed.summary})
     connection.execute(_INSERT_CONTENTS, {"model_id": identity.model_id, **_parts(packed)})
     return identity
 
@@ -39,6 +49,13 @@ def rewrite(connection: Connection, model_id: str, packed: Packed) -> None:
     """Put the same model in a later format."""
     for table, values in ((models, {"summary": packed.summary}), (contents, _parts(packed))):
         connection.execute(update(table).where(table.c.model_id == model_id), values)
+
+
+def withhold(connection: Connection, identity: Identity, reason: str) -> Identity:
+    """Record why the model's name was not moved to it."""
+    own = models.c.model_id == identity.model_id
+    connection.execute(update(models).where(own), {"withheld": reason})
+    return replace(identity, withheld=reason)
 
 
 def find(connection: Connection, ref: str) -> Identity | None:
@@ -51,7 +68,7 @@ def find(connection: Connection, ref: str) -> Identity | None:
         row = connection.execute(query, {"name": name, "version": version}).first()
     else:
         return None
-    return Identity(*row) if row else None
+    return Identity(**row._asdict()) if row else None
 
 
 def locate(connection: Connection, ref: str) -> Identity:
@@ -70,8 +87,12 @@ def content(connection: Connection, model_id: str, part: Part) -> bytes:
 
 
 def fetch(connection: Connection, ref: str, part: Part) -> tuple[Identity, bytes]:
+    """The part as it stands for `ref`: with the version's threshold, if that has one."""
     identity = locate(connection, ref)
-    return identity, content(connection, identity.model_id, part)
+    stored = content(connection, identity.model_id, part)
+    if identity.threshold is not None:
+        stored = _THRESHOLD.sub(repr(identity.threshold).encode(), stored, count=1)
+    return identity, stored
 
 
 def page(
@@ -82,12 +103,16 @@ def page(
     if before is not None:
         query = query.where(models.c.position < before)
     rows = connection.execute(query.order_by(models.c.position.desc()).limit(limit + 1)).all()
-    found = [(Identity(*row[:4]), _summary(row.model_id, row.summary)) for row in rows[:limit]]
+    found = [
+        (Identity(*row[: len(_IDENTITY)]), _summary(row.model_id, row.summary))
+        for row in rows[:limit]
+    ]
     return found, rows[limit - 1].position if len(rows) > limit else None
 
 
-def remove(connection: Connection, ref: str, force: bool) -> None:
-    model_id = locate(connection, ref).model_id
+def remove(connection: Connection, ref: str, force: bool) -> Identity:
+    identity = locate(connection, ref)
+    model_id = identity.model_id
     query = select(versions.c.name, versions.c.version).where(versions.c.model_id == model_id)
     holders = connection.execute(query).all()
     for name in {holder.name for holder in holders}:
@@ -110,6 +135,7 @@ def remove(connection: Connection, ref: str, force: bool) -> None:
     # A retry can no longer be given this model, so it may train a new one.
     connection.execute(update(jobs).where(jobs.c.model_id == model_id).values(idempotency_key=None))
     changes.record(connection, model_id)
+    return identity
 
 
 def _parts(packed: Packed) -> dict[str, bytes | int]:

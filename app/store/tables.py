@@ -34,6 +34,7 @@ models = Table(
     Column("name", String, index=True),
     Column("version", Integer),
     Column("summary", LargeBinary, nullable=False),
+    Column("withheld", String),
     sqlite_autoincrement=True,
 )
 
@@ -57,6 +58,11 @@ names = Table(
     metadata,
     Column("name", String, primary_key=True),
     Column("last_version", Integer, nullable=False),
+    # By the database's clock: when it was last moved by hand, and when the request began that last
+    # trained it.
+    Column("moved_at", Double, nullable=False, server_default="0"),
+    Column("trained_at", Double, nullable=False, server_default="0"),
+    Column("callers", Integer, nullable=False, server_default="0"),
 )
 
 versions = Table(

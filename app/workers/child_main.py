@@ -15,14 +15,14 @@ import threading
 import traceback
 from contextlib import suppress
 from pathlib import Path
-from typing import Literal
+from typing import Any, Literal
 
 from app import startup
 from app.errors import ApiError
 from app.workers import kept_models
 from core.errors import DataError
 
-Tag = Literal["progress", "kept", "returned", "raised"]
+Tag = Literal["progress", "kept", "asked", "returned", "raised"]
 
 HEADER = struct.Struct("!Q")
 _MAX_FILES = 8
@@ -49,6 +49,18 @@ def main(descriptor: int, parent: int, model_bytes: int) -> None:
 def report(progress: object) -> None:
     """Tell the parent how the current call is going."""
     _send("progress", progress)
+
+
+def ask(*question: object) -> Any:
+    """What the parent's `Child.answer` returns for these arguments; it may raise `ApiError`."""
+    _send("asked", question)
+    with _channel.makefile("rb") as stream:
+        if not (header := stream.read(HEADER.size)):
+            sys.exit()
+        answer, refusal = pickle.loads(stream.read(HEADER.unpack(header)[0]))
+    if refusal:
+        raise refusal
+    return answer
 
 
 def received_file(index: int) -> io.BufferedReader:

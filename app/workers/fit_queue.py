@@ -5,7 +5,7 @@ once. Its size does not bound its work, so after a second of processor time it c
 """
 
 import asyncio
-from collections.abc import Callable, Iterator
+from collections.abc import Awaitable, Callable, Iterator
 from contextlib import AsyncExitStack, contextmanager, suppress
 from typing import TypeAlias, TypeVar
 
@@ -30,8 +30,12 @@ class _MustWait(Exception):
 
 
 class FitQueue:
-    def __init__(self, settings: Settings, pool: Pool) -> None:
+    def __init__(
+        self, settings: Settings, pool: Pool, answer: Callable[..., Awaitable[object]]
+    ) -> None:
+        """`answer` is for what a fit asks of this process."""
         self._pool = pool
+        self._answer = answer
         self._most_large = settings.max_running_fits + settings.max_queued_fits
         self._small: set[Ticket] = set()
         self._large: set[Ticket] = set()
@@ -81,7 +85,7 @@ class FitQueue:
         async with self._large_turns:
             watch(Progress("reading", 0))
             async with self._pool.borrow(low_priority=True, grace_seconds=grace_seconds) as child:
-                child.watch = watch
+                child.watch, child.answer = watch, self._answer
                 return await child.call(fit)
 
     def _enter(self, ticket: Ticket, large: bool) -> None:
@@ -95,6 +99,7 @@ class FitQueue:
         async with AsyncExitStack() as turn:
             await turn.enter_async_context(self._small_turns[is_job])
             async with self._pool.borrow(low_priority=is_job) as child:
+                child.answer = self._answer
                 allowance = child.cpu_seconds() + _SMALL_CPU_SECONDS
                 call = asyncio.create_task(child.call(fit))
                 try:

@@ -9,7 +9,7 @@ import socket
 import subprocess
 import sys
 import time
-from collections.abc import Callable, Container
+from collections.abc import Awaitable, Callable, Container
 from contextlib import suppress
 from pathlib import Path
 from typing import Any, TypeVar
@@ -57,6 +57,8 @@ class Child:
         self._stopped_for: ApiError | None = None
         # Hears the progress of the current call, or of the next.
         self.watch: Callable[[Any], None] | None = None
+        # Answers what the current call asks with `child_main.ask`.
+        self.answer: Callable[..., Awaitable[object]]
         self.low_priority = False
         self.busy = False
 
@@ -115,9 +117,14 @@ class Child:
         self.busy = True
         await self._send(function, arguments)
         tag, value = await self._receive()
-        while tag in ("progress", "kept"):
+        while tag in ("progress", "kept", "asked"):
             if tag == "kept":
                 self._model_bytes = value
+            elif tag == "asked":
+                try:
+                    await self._send(await self.answer(*value), None)
+                except ApiError as refusal:
+                    await self._send(None, refusal)
             elif self.watch:
                 self.watch(value)
             tag, value = await self._receive()
@@ -163,10 +170,10 @@ class Child:
         while self.alive:
             await asyncio.sleep(0.01)
 
-    async def _send(self, function: object, arguments: object) -> None:
+    async def _send(self, *message: object) -> None:
         buffer = io.BytesIO()
         pickler = _Pickler(buffer, self._model_bytes)
-        pickler.dump((function, arguments))
+        pickler.dump(message)
         try:
             socket.send_fds(self._channel, [HEADER.pack(buffer.tell())], pickler.descriptors)
             await asyncio.get_running_loop().sock_sendall(self._channel, buffer.getvalue())

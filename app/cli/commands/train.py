@@ -16,6 +16,7 @@ from app.cli.bars import progress_bars
 from app.cli.client import Client, model_path
 from app.cli.failure import Exit, Failure, refusal
 from app.cli.files import Upload, reading
+from app.cli.naming import served
 from app.cli.summary import show_card
 from app.cli.terminal import say, show_json
 
@@ -62,10 +63,10 @@ def run(arguments: Namespace) -> Exit:
         show_json(card)
     else:
         show_card(card, client.url)
-    if card["fit"]["converged"]:
-        return Exit.OK
-    say("logitd: the fit did not converge; the model is saved, but no name serves it")
-    return Exit.NOT_CONVERGED
+    if not card["fit"]["converged"]:
+        say("logitd: the fit did not converge; the model is saved, but no name serves it")
+        return Exit.NOT_CONVERGED
+    return served(card)
 
 
 def _follow(client: Client, path: str, bars: Progress, interruption: Interruption) -> str:
