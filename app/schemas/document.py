@@ -135,6 +135,10 @@ class PortableModel(Scorer):
     metadata: Metadata = {}
     boundary: Boundary | None = None
 
+    @property
+    def positive(self) -> Label | None:
+        return self.classes[1] if len(self.classes) == 2 else None
+
     def card_body(self) -> CardBody:
         shared = {name: getattr(self, name) for name in CardBody.model_fields}
         shared["features"] = [_for_card(column) for column in self.columns()]

@@ -100,6 +100,9 @@ class CardBody(BaseModel):
     """The part of a card that never changes."""
 
     classes: list[Label] = Field(description="With two: [negative, positive].")
+    positive: Label | None = Field(
+        description="With two classes, the label whose probability is given; otherwise null."
+    )
     multiclass: Multiclass
     threshold: float
     features: list[Feature] = Field(description="In the order that vectors take.")

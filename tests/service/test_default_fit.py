@@ -32,7 +32,7 @@ def notices(card):
 def test_several_classes_are_fitted_one_against_all(client):
     x, y = generate(300, 2, classes=3)
     card = train(client, frame_of(x, y))
-    assert card["multiclass"] == "ovr"
+    assert (card["multiclass"], card["positive"]) == ("ovr", None)
     for k, row in enumerate(card["coefficients"]):
         alone = LogisticRegression(C=np.inf, solver="newton-cholesky", tol=1e-10).fit(x, y == k)
         assert row == approx([*alone.intercept_, *alone.coef_[0]])

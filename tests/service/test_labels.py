@@ -60,8 +60,9 @@ def test_a_commoner_class_that_sorts_last_gets_a_notice(client, train):
     labels = ["churn"] * 3 + ["stay"] * 9
     card = train(client, labels)
     (message,) = messages(card, "positive_class")
-    assert card["classes"] == ["churn", "stay"]
+    assert (card["classes"], card["positive"]) == (["churn", "stay"], "stay")
     assert "`positive`" in message
-    assert train(client, labels, positive="churn")["notices"] == []
+    chosen = train(client, labels, positive="churn")
+    assert (chosen["positive"], chosen["notices"]) == ("churn", [])
     assert train(client, labels, positive="stay")["notices"] == []
     assert train(client, ["no"] * 3 + ["yes"] * 9)["notices"] == []
