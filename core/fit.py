@@ -17,7 +17,7 @@ from core.errors import DataError
 from core.flexible.search import fit_flexible
 from core.flexible.smoothing import smooth
 from core.formula.rows import select_rows
-from core.matrix.shards import split
+from core.matrix.batching import split
 from core.model import Model
 from core.notices import Notice, notice
 from core.objective.loss import loss_for

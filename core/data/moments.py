@@ -7,7 +7,7 @@ import numpy as np
 from core.arrays import Csr, Floats, Integers
 from core.matrix.blocks import Sparse, product
 
-_BLOCK_CELLS = 1 << 17
+_BATCH_CELLS = 1 << 17
 _ROWS_TOGETHER = 8
 _CAREFUL_CELLS = 1 << 21
 
@@ -75,7 +75,7 @@ def merge_extremes(a: Floats, b: Floats) -> Floats:
 
 def _dense_sums(numbers: Floats, weights: Floats | None) -> tuple[Floats | float, Floats, Floats]:
     rows, width = numbers.shape
-    step = _ROWS_TOGETHER * max(8, _BLOCK_CELLS // _ROWS_TOGETHER // max(width, 1))
+    step = _ROWS_TOGETHER * max(8, _BATCH_CELLS // _ROWS_TOGETHER // max(width, 1))
     # Sums of squares cancel unless they are taken about a typical value. Subtracting one costs
     # a pass of its own, so a large table is spared it if its first rows lie around zero.
     pivot = numbers[0]
@@ -83,25 +83,25 @@ def _dense_sums(numbers: Floats, weights: Floats | None) -> tuple[Floats | float
     sums, squares = np.zeros(width), np.zeros(width)
     ones = np.ones(min(rows, step))
     for start in range(0, rows, step):
-        block = numbers[start : start + step]
+        batch = numbers[start : start + step]
         if not centred:
-            block = block - pivot
+            batch = batch - pivot
         if weights is None:
-            sums += product(ones[: len(block)], block)
-            squares += _squares(block)
+            sums += product(ones[: len(batch)], batch)
+            squares += _squares(batch)
         else:
-            sums += product(weights[start : start + step], block)
-            squares += product(weights[start : start + step], np.square(block))
+            sums += product(weights[start : start + step], batch)
+            squares += product(weights[start : start + step], np.square(batch))
     return 0.0 if centred else pivot, sums, squares
 
 
-def _squares(block: Floats) -> Floats:
+def _squares(batch: Floats) -> Floats:
     """Each column's sum of squares, in an order that gives NumPy long runs of memory."""
-    rows, width = block.shape
-    if block.strides[0] == block.itemsize:
-        return np.vecdot(block.T, block.T)  # type: ignore[no-any-return]
-    together = _ROWS_TOGETHER if block.flags.c_contiguous and rows % _ROWS_TOGETHER == 0 else 1
-    wide = block.reshape(rows // together, together * width)
+    rows, width = batch.shape
+    if batch.strides[0] == batch.itemsize:
+        return np.vecdot(batch.T, batch.T)  # type: ignore[no-any-return]
+    together = _ROWS_TOGETHER if batch.flags.c_contiguous and rows % _ROWS_TOGETHER == 0 else 1
+    wide = batch.reshape(rows // together, together * width)
     return np.einsum("ij,ij->j", wide, wide).reshape(together, width).sum(axis=0)  # type: ignore[no-any-return]
 
 

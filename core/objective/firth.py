@@ -11,7 +11,7 @@ from scipy.linalg import lapack
 from core.arrays import Floats
 from core.errors import DataError
 from core.objective.cost_model import CostModel
-from core.objective.kernels import Batch, Shard
+from core.objective.kernels import Batch, Batches
 from core.objective.loss import Logistic, sigmoid
 from core.objective.objective import Objective, Point
 
@@ -59,14 +59,14 @@ class FirthObjective(Objective):
         # Measured from θ = 0, where the information is greatest, the term is never negative,
         # and does not depend on the columns' units.
         cost += (self._greatest_log_volume - log_volume) / self.total_weight
-        extra = self.shards.reduce(partial(_penalty_gradient, self.widen(theta), root), add)
+        extra = self.pieces.reduce(partial(_penalty_gradient, self.widen(theta), root), add)
         return Point(theta, cost, gradient + self._narrow(extra))
 
     def hessians(self, theta: Floats, *, joint: bool = False, rough: bool = False) -> Floats:
-        root, shards = self._information(theta)[1], self.shards
+        root, pieces = self._information(theta)[1], self.pieces
         if root is not None:
-            shards = shards.map(partial(_add_leverages, self.widen(theta), root))
-        return Objective.hessians(replace(self, shards=shards), theta)
+            pieces = pieces.map(partial(_add_leverages, self.widen(theta), root))
+        return Objective.hessians(replace(self, pieces=pieces), theta)
 
     def longest_step(self, theta: Floats, direction: Floats) -> float:
         """A light row that overshoots barely raises J, but the determinant is lost in rounding."""
@@ -86,23 +86,23 @@ class FirthObjective(Objective):
         return self._information(np.zeros_like(self.null))[0]
 
 
-def _penalty_gradient(theta: Floats, root: Floats, shard: Shard) -> Floats:
+def _penalty_gradient(theta: Floats, root: Floats, batches: Batches) -> Floats:
     """Σ leverageᵢ (hᵢ - ½) xᵢ."""
     gradient = np.zeros(theta.shape)
-    for batch in shard:
+    for batch in batches:
         scores = batch.design.scores(theta)
         slopes = leverages(scores, root, batch) * (sigmoid(scores) - 0.5)
         gradient += batch.design.transposed_times(slopes)
     return gradient
 
 
-def _add_leverages(theta: Floats, root: Floats, shard: Shard) -> Shard:
+def _add_leverages(theta: Floats, root: Floats, batches: Batches) -> Batches:
     return [
         batch._replace(
             weights=leverages(batch.design.scores(theta), root, batch)[0]
             + (1 if batch.weights is None else batch.weights)
         )
-        for batch in shard
+        for batch in batches
     ]
 
 

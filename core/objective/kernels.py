@@ -1,4 +1,4 @@
-"""Sums over the rows of one shard, taken a cache-sized batch at a time.
+"""Sums over the rows of one piece, taken a cache-sized batch at a time.
 
 These are the only functions that touch the training matrix while a solver runs.
 """
@@ -31,7 +31,7 @@ class Batch(NamedTuple):
         return values
 
 
-Shard = Sequence[Batch]
+Batches = Sequence[Batch]
 
 # A trial step may overflow. The line search sees a cost that is not finite, and steps back.
 _quietly = np.errstate(over="ignore", invalid="ignore")
@@ -42,27 +42,27 @@ def add(a: tuple[Any, ...], b: tuple[Any, ...]) -> tuple[Any, ...]:
 
 
 @_quietly
-def cost(loss: Loss, theta: Floats, shard: Shard) -> float:
-    losses = (b.weigh(loss.losses(b.design.scores(theta), b.targets)[0]).sum() for b in shard)
+def cost(loss: Loss, theta: Floats, batches: Batches) -> float:
+    losses = (b.weigh(loss.losses(b.design.scores(theta), b.targets)[0]).sum() for b in batches)
     return float(sum(losses))
 
 
 @_quietly
-def log_loss(loss: Loss, theta: Floats, shard: Shard) -> float:
+def log_loss(loss: Loss, theta: Floats, batches: Batches) -> float:
     """Of the probabilities that a model reports, which one-vs-all has normalised."""
     if loss.coupled or loss.outputs == 1:
-        return cost(loss, theta, shard)
+        return cost(loss, theta, batches)
     total = 0.0
-    for batch in shard:
+    for batch in batches:
         logs = loss.log_probabilities(batch.design.scores(theta))
         total -= float(batch.weigh(logs[batch.labels, np.arange(len(batch.labels))]).sum())
     return total
 
 
 @_quietly
-def cost_and_gradient(loss: Loss, theta: Floats, shard: Shard) -> tuple[float, Floats]:
+def cost_and_gradient(loss: Loss, theta: Floats, batches: Batches) -> tuple[float, Floats]:
     total, gradient = 0.0, np.zeros(theta.shape)
-    for batch in shard:
+    for batch in batches:
         losses, slopes = loss.losses(batch.design.scores(theta), batch.targets)
         total += float(np.add.reduce(batch.weigh(losses), axis=None))
         gradient += batch.design.transposed_times(batch.weigh(slopes))
@@ -70,19 +70,19 @@ def cost_and_gradient(loss: Loss, theta: Floats, shard: Shard) -> tuple[float, F
 
 
 @_quietly
-def hessian_times(loss: Loss, theta: Floats, vector: Floats, shard: Shard) -> Floats:
+def hessian_times(loss: Loss, theta: Floats, vector: Floats, batches: Batches) -> Floats:
     product = np.zeros(theta.shape)
-    for batch in shard:
+    for batch in batches:
         bent = loss.bend(batch.design.scores(theta), batch.design.times(vector))
         product += batch.design.transposed_times(batch.weigh(bent))
     return product
 
 
 @_quietly
-def hessian_edges(loss: Loss, theta: Floats, shard: Shard) -> Floats:
+def hessian_edges(loss: Loss, theta: Floats, batches: Batches) -> Floats:
     """Each classifier's Hessian's first row, and its diagonal."""
     edges = np.zeros((2, *theta.shape))
-    for batch in shard:
+    for batch in batches:
         curvatures = batch.weigh(loss.curvatures(batch.design.scores(theta)))
         edges[0] += batch.design.transposed_times(curvatures)
         edges[1] += batch.design.squares(curvatures)
@@ -91,12 +91,12 @@ def hessian_edges(loss: Loss, theta: Floats, shard: Shard) -> Floats:
 
 @_quietly
 def hessians(
-    loss: Loss, theta: Floats, columns: Integers | None, rough: bool, joint: bool, shard: Shard
+    loss: Loss, theta: Floats, columns: Integers | None, rough: bool, joint: bool, batches: Batches
 ) -> Floats:
     """Each classifier's Hessian over `columns`; if `joint`, then the mixed ones, k < l, negated."""
     outputs, width = len(theta), theta.shape[1] if columns is None else len(columns)
     grams = np.zeros((outputs * (outputs + 1) // 2 if joint else outputs, width, width))
-    for run in _tall_runs(shard, width):
+    for run in _tall_runs(batches, width):
         scores = _side_by_side([batch.design.scores(theta) for batch in run])
         batch = _joined(run, columns, np.float32 if rough else np.float64)
         design = batch.design
@@ -110,44 +110,46 @@ def hessians(
 
 
 @_quietly
-def bordered_hessians(loss: Loss, theta: Floats, levels: slice, shard: Shard) -> tuple[Floats, ...]:
+def bordered_hessians(
+    loss: Loss, theta: Floats, levels: slice, batches: Batches
+) -> tuple[Floats, ...]:
     """Each classifier's Hessian, in the parts that `add_bordered_grams` has."""
     count = levels.stop - levels.start
     outputs, others = len(theta), theta.shape[1] - count
     shapes = (count,), (count, others), (others, others)
     parts = tuple(np.zeros((outputs, *shape)) for shape in shapes)
-    for batch in shard:
+    for batch in batches:
         curvatures = batch.weigh(loss.curvatures(batch.design.scores(theta)))
         add_bordered_grams(batch.design, levels, curvatures, *parts)
     return parts
 
 
 @_quietly
-def reach(loss: Loss, theta: Floats, step: Floats, shard: Shard) -> float:
+def reach(loss: Loss, theta: Floats, step: Floats, batches: Batches) -> float:
     """The furthest that a step moves any row's log-odds."""
-    moves = (loss.reach(b.design.scores(theta), b.design.times(step)).max() for b in shard)
+    moves = (loss.reach(b.design.scores(theta), b.design.times(step)).max() for b in batches)
     return float(max(moves, default=0.0))
 
 
 @_quietly
-def moments(width: int, shard: Shard) -> Floats:
+def moments(width: int, batches: Batches) -> Floats:
     """The weighted sums of the design's columns, and of their squares."""
     sums = np.zeros((2, width))
-    for batch in shard:
+    for batch in batches:
         weights = batch.weigh(np.ones((1, len(batch.labels))))
         sums += batch.design.transposed_times(weights)[0], batch.design.squares(weights)[0]
     return sums
 
 
 @_quietly
-def gram(width: int, damped: bool, shard: Shard) -> Floats:
+def gram(width: int, damped: bool, batches: Batches) -> Floats:
     """XᵀX with no weights, so that counts add up exactly.
 
     If `damped`, rows with wild values are scaled down, which leaves the rank as it is but stops
     them from drowning the others.
     """
     total = np.zeros((1, width, width))
-    for batch in (_joined(run, None, np.float64) for run in _tall_runs(shard, width)):
+    for batch in (_joined(run, None, np.float64) for run in _tall_runs(batches, width)):
         dense, weights = batch.design.dense, np.ones((1, len(batch.labels)))
         if damped and dense.size:
             some = dense[:: len(dense) // 256 + 1]
@@ -159,15 +161,15 @@ def gram(width: int, damped: bool, shard: Shard) -> Floats:
     return total[0]  # type: ignore[no-any-return]
 
 
-def _tall_runs(shard: Shard, width: int) -> Iterator[Shard]:
+def _tall_runs(batches: Batches, width: int) -> Iterator[Batches]:
     """Dense batches in runs tall enough to repay a result of width² cells."""
-    if not shard:
+    if not batches:
         return
-    step = -(-4 * width // len(shard[0].labels)) if shard[0].design.all_dense else 1
-    yield from (shard[start : start + step] for start in range(0, len(shard), step))
+    step = -(-4 * width // len(batches[0].labels)) if batches[0].design.all_dense else 1
+    yield from (batches[start : start + step] for start in range(0, len(batches), step))
 
 
-def _joined(run: Shard, columns: Integers | None, precision: type[np.floating]) -> Batch:
+def _joined(run: Batches, columns: Integers | None, precision: type[np.floating]) -> Batch:
     """One batch for Gram matrices, which need no targets."""
     designs = [batch.design if columns is None else batch.design.select(columns) for batch in run]
     if len(run) == 1:

@@ -1,4 +1,4 @@
-"""J and its derivatives, as sums over shards. Solvers see this and never the data.
+"""J and its derivatives, as sums over pieces. Solvers see this and never the data.
 
     J(θ) = (1/m) Σ wᵢ loss(θᵀxᵢ, yᵢ) + ½ Σ l2ⱼ θⱼ² + Σ l1ⱼ |θⱼ|
 
@@ -18,7 +18,7 @@ from core.arrays import Floats, Integers
 from core.data.parts import Parts
 from core.objective import kernels
 from core.objective.cost_model import CostModel, Shape, estimate_costs
-from core.objective.kernels import Shard
+from core.objective.kernels import Batches
 from core.objective.loss import Loss
 
 
@@ -36,7 +36,7 @@ class Sample(NamedTuple):
     `variances` are those of the design's columns in the sample.
     """
 
-    shards: Parts[Shard]
+    pieces: Parts[Batches]
     rows: int
     inflation: float
     variances: Floats
@@ -49,7 +49,7 @@ class Objective:
     `null` is the best θ with no features, `null_cost` its cost, and `lightest` the least weight.
     """
 
-    shards: Parts[Shard]
+    pieces: Parts[Batches]
     shape: Shape
     loss: Loss
     total_weight: float
@@ -78,7 +78,7 @@ class Objective:
 
     def evaluate(self, theta: Floats) -> Point:
         sums = partial(kernels.cost_and_gradient, self.loss, self.widen(theta))
-        total, gradient = self.shards.reduce(sums, kernels.add)
+        total, gradient = self.pieces.reduce(sums, kernels.add)
         cost, gradient = total / self.total_weight, self._narrow(gradient)
         if self.penalised:
             pull = self.l2 * theta
@@ -91,16 +91,16 @@ class Objective:
     def mean_loss(self, theta: Floats) -> float:
         """J without its penalties."""
         sums = partial(kernels.cost, self.loss, self.widen(theta))
-        return self.shards.reduce(sums, float.__add__) / self.total_weight
+        return self.pieces.reduce(sums, float.__add__) / self.total_weight
 
     def hessian_times(self, theta: Floats, vector: Floats) -> Floats:
         sums = partial(kernels.hessian_times, self.loss, self.widen(theta), self.widen(vector))
-        return self._narrow(self.shards.reduce(sums, add)) + self.l2 * vector
+        return self._narrow(self.pieces.reduce(sums, add)) + self.l2 * vector
 
     def hessian_edges(self, theta: Floats) -> tuple[Floats, Floats]:
         """Each classifier's Hessian's first row, and its diagonal."""
         sums = partial(kernels.hessian_edges, self.loss, self.widen(theta))
-        first, diagonal = self._narrow(self.shards.reduce(sums, add))
+        first, diagonal = self._narrow(self.pieces.reduce(sums, add))
         return first, diagonal + self.l2
 
     def hessians(self, theta: Floats, *, joint: bool = False, rough: bool = False) -> Floats:
@@ -110,7 +110,7 @@ class Objective:
         # Picking columns copies them, which pays only if it leaves most of them behind.
         picked = self.free if 1.5 * terms < self.shape.width else None
         sums = partial(kernels.hessians, self.loss, self.widen(theta), picked, rough, joint)
-        grams = self.shards.reduce(sums, _add_into)
+        grams = self.pieces.reduce(sums, _add_into)
         if picked is None and self.free is not None:
             grams = grams.take(self.free, axis=1).take(self.free, axis=2)
         grams *= 1 / self.total_weight
@@ -134,7 +134,7 @@ class Objective:
         other terms (classifiers × n × r); and the Hessian of those (classifiers × r × r).
         """
         sums = partial(kernels.bordered_hessians, self.loss, self.widen(theta), levels)
-        parts = self.shards.reduce(sums, kernels.add)
+        parts = self.pieces.reduce(sums, kernels.add)
         diagonal, border, rest = (part / self.total_weight for part in parts)
         own = levels
         if self.free is not None:
@@ -150,7 +150,7 @@ class Objective:
 
     def reach(self, theta: Floats, step: Floats) -> float:
         moves = partial(kernels.reach, self.loss, self.widen(theta), self.widen(step))
-        return self.shards.reduce(moves, max)
+        return self.pieces.reduce(moves, max)
 
     def longest_step(self, theta: Floats, direction: Floats) -> float:
         """The largest multiple of `direction` that a line search from θ may try."""
@@ -168,12 +168,12 @@ class Objective:
         if self.sample is None:
             return None
         shape = self.shape._replace(rows=self.sample.rows)
-        return replace(self, shards=self.sample.shards, shape=shape, sample=None)
+        return replace(self, pieces=self.sample.pieces, shape=shape, sample=None)
 
     def halved(self) -> Self:
-        """The same objective, estimated from every other block."""
-        shards = self.shards.map(itemgetter(slice(None, None, 2)))
-        return replace(self, shards=shards, total_weight=self.total_weight / 2)
+        """The same objective, estimated from every other batch."""
+        pieces = self.pieces.map(itemgetter(slice(None, None, 2)))
+        return replace(self, pieces=pieces, total_weight=self.total_weight / 2)
 
     def passes(self, other: "Objective", hessian: Literal["separate", "exact"]) -> float:
         """What another objective's Hessian costs, in passes over this one's data."""

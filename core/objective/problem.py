@@ -9,7 +9,7 @@ import numpy as np
 from core.arrays import Floats, Integers, Mask
 from core.data.labels import Labelled
 from core.errors import some
-from core.matrix import shards
+from core.matrix import batching
 from core.notices import Notice, notice
 from core.objective import collinearity, kernels
 from core.objective.cost_model import MAX_DENSE_TERMS
@@ -72,12 +72,12 @@ def in_raw_units(problem: Problem, data: Labelled, columns: Columns) -> Problem:
 
 def objective_of(data: Labelled, encoding: Encoding, loss: Loss) -> Objective:
     """Over all of the encoding's terms as they stand, with no penalty."""
-    shape = shards.shape_of(data, encoding)
+    shape = batching.shape_of(data, encoding)
     total = float(data.weights.sum())
     null = np.zeros((loss.outputs, shape.width))
     null[:, 0] = loss.null_intercepts(data.weights / total)
     return Objective(
-        shards=data.pieces.map(partial(shards.encode, encoding, loss, shape)),
+        pieces=data.pieces.map(partial(batching.encode, encoding, loss, shape)),
         shape=shape,
         loss=loss,
         total_weight=total,
@@ -87,7 +87,7 @@ def objective_of(data: Labelled, encoding: Encoding, loss: Loss) -> Objective:
         free=None,
         null=null,
         null_cost=loss.null_cost(data.weights / total),
-        sample=shards.draw_sample(data, encoding, loss, shape),
+        sample=batching.draw_sample(data, encoding, loss, shape),
     )
 
 
@@ -99,7 +99,7 @@ def _dependent(objective: Objective, encoding: Encoding, free: Mask) -> list[int
         return []
     # Columns that are independent in a sample are independent.
     for source, damped in ((objective.estimate or objective, False), (objective, True)):
-        gram = source.shards.reduce(partial(kernels.gram, encoding.width, damped), add)
+        gram = source.pieces.reduce(partial(kernels.gram, encoding.width, damped), add)
         gram = gram.take(terms, axis=0).take(terms, axis=1)
         if collinearity.all_independent(gram):
             return []

@@ -9,7 +9,7 @@ from core.arrays import Floats, Integers
 from core.data import folds
 from core.data.labels import Labelled
 from core.objective import kernels
-from core.objective.kernels import Shard
+from core.objective.kernels import Batches
 from core.objective.objective import Objective
 from core.objective.problem import Problem
 from core.options import Strength
@@ -76,7 +76,7 @@ def tune(
 
 def _log_loss(held: Objective, theta: Floats) -> float:
     sums = partial(kernels.log_loss, held.loss, held.widen(theta))
-    return held.shards.reduce(sums, float.__add__) / held.total_weight
+    return held.pieces.reduce(sums, float.__add__) / held.total_weight
 
 
 def _split(data: Labelled, whole: Objective, count: int) -> list[tuple[Objective, Objective]]:
@@ -91,24 +91,26 @@ def _split(data: Labelled, whole: Objective, count: int) -> list[tuple[Objective
     for group in groups:
         null = np.tile(whole.null, (len(group), 1))
         sample = whole.sample and whole.sample._replace(
-            shards=whole.sample.shards.map_with(partial(_weigh, count, group, False), before)
+            pieces=whole.sample.pieces.map_with(partial(_weigh, count, group, False), before)
         )
         training, held = (
-            whole.shards.map_with(partial(_weigh, count, group, held_out), before)
+            whole.pieces.map_with(partial(_weigh, count, group, held_out), before)
             for held_out in (False, True)
         )
         base = replace(whole, null=null, null_cost=len(group) * whole.null_cost, sample=sample)
-        pairs.append((replace(base, shards=training), replace(base, shards=held)))
+        pairs.append((replace(base, pieces=training), replace(base, pieces=held)))
     return pairs
 
 
-def _weigh(count: int, group: Integers, held_out: bool, shard: Shard, before: Integers) -> Shard:
+def _weigh(
+    count: int, group: Integers, held_out: bool, batches: Batches, before: Integers
+) -> Batches:
     weighed = []
-    for block in shard:
-        chosen = (folds.assign(block.labels, block.groups, before, count) == group) == held_out
-        weights = chosen if block.weights is None else chosen * block.weights
-        weighed.append(block._replace(weights=weights))
-        before = before + np.bincount(block.labels, minlength=len(before))
+    for batch in batches:
+        chosen = (folds.assign(batch.labels, batch.groups, before, count) == group) == held_out
+        weights = chosen if batch.weights is None else chosen * batch.weights
+        weighed.append(batch._replace(weights=weights))
+        before = before + np.bincount(batch.labels, minlength=len(before))
     return weighed
 
 

@@ -16,7 +16,7 @@ from core.arrays import Floats
 from core.data.labels import Labelled
 from core.errors import DataError
 from core.objective.firth import leverages
-from core.objective.kernels import Shard
+from core.objective.kernels import Batches
 from core.objective.loss import sigmoid
 from core.objective.objective import Objective
 from core.stats.sandwich import gradient_products
@@ -75,7 +75,7 @@ def sandwich(
     if firth:
         added = partial(_added_rows, objective.widen(theta), objective.widen(flat))
         free = slice(None) if objective.free is None else objective.free
-        meat += objective.shards.reduce(added, add)[free][:, free]
+        meat += objective.pieces.reduce(added, add)[free][:, free]
     factor, order = pivoted_cholesky(flat @ meat @ flat.T)
     return Root(bread.classifiers, np.tensordot(factor, bread.values[order], 1))
 
@@ -86,13 +86,13 @@ def pivoted_cholesky(matrix: Floats) -> tuple[Floats, Sequence[int]]:
     return np.triu(factor[:rank]), pivots - 1
 
 
-def _added_rows(theta: Floats, root: Floats, shard: Shard) -> Floats:
+def _added_rows(theta: Floats, root: Floats, batches: Batches) -> Floats:
     """Firth's fit adds half a row's leverage to either class, and those halves have gradients too.
 
     Without them, separated rows, which have almost no residuals, would seem to have no error.
     """
     products = np.zeros((1, theta.size, theta.size))
-    for batch in shard:
+    for batch in batches:
         scores = batch.design.scores(theta)
         squares = (np.square(sigmoid(scores)) + np.square(sigmoid(-scores))) / 2
         batch.design.add_grams(leverages(scores, root, batch) * squares, products)

@@ -14,7 +14,7 @@ from scipy import sparse
 from core.arrays import Csr, Floats, Integers, Mask
 from core.data.labels import Labelled
 from core.matrix.blocks import Dense
-from core.objective.kernels import Batch, Shard
+from core.objective.kernels import Batch, Batches
 from core.objective.loss import Loss
 from core.objective.objective import Objective
 
@@ -52,14 +52,14 @@ class _Kernel:
     classifiers: Sequence[int]
     repeats: Floats | None  # By class, what turns a row's weight into its number of repeats.
 
-    def over_rows(self, shard: Shard) -> _Sums:
-        products = (self._gradients(batch).outer_products() for batch in shard)
+    def over_rows(self, batches: Batches) -> _Sums:
+        products = (self._gradients(batch).outer_products() for batch in batches)
         return _Sums(reduce(np.add, products, np.zeros(1)), [])
 
-    def over_groups(self, shard: Shard, shared: Integers) -> _Sums:
-        if not shard:
+    def over_groups(self, batches: Batches, shared: Integers) -> _Sums:
+        if not batches:
             return _Sums(np.zeros(1), [])
-        (groups,) = _added([self._gradients(batch) for batch in shard])
+        (groups,) = _added([self._gradients(batch) for batch in batches])
         elsewhere = np.isin(groups.units, shared)
         return _Sums(groups.take(~elsewhere).outer_products(), [groups.take(elsewhere)])
 
@@ -92,10 +92,10 @@ def gradient_products(
     counted = data.unbalance if repeats and not data.groups else None
     kernel = _Kernel(objective.loss, objective.widen(theta), classifiers, counted)
     if data.groups:
-        by_piece = objective.shards.map_with(kernel.over_groups, data.groups.shared)
+        by_piece = objective.pieces.map_with(kernel.over_groups, data.groups.shared)
         sums = by_piece.reduce(_Sums._make, _merge)
     else:
-        sums = objective.shards.reduce(kernel.over_rows, _merge)
+        sums = objective.pieces.reduce(kernel.over_rows, _merge)
     products: Floats = sum((part.outer_products() for part in sums.unfinished), sums.products)
     if objective.free is None:
         return products

@@ -9,7 +9,7 @@ import numpy as np
 from core.arrays import Floats, Integers
 from core.data.labels import Labelled
 from core.errors import quote, some
-from core.objective.kernels import Shard
+from core.objective.kernels import Batches
 from core.objective.loss import Loss
 from core.objective.problem import Problem
 from core.solvers.run import Solution
@@ -32,7 +32,7 @@ def describe(data: Labelled, problem: Problem, solution: Solution) -> Separation
         # A Hessian that had to be propped up shortens the step.
         reach = objective.reach(np.zeros_like(solution.theta), solution.escape)
         escape = escape / min(max(reach, 0.04), 1)
-        rows = objective.shards.reduce(partial(_runaways, objective.loss, escape), add)
+        rows = objective.pieces.reduce(partial(_runaways, objective.loss, escape), add)
     if not rows.any():
         return None
 
@@ -74,12 +74,12 @@ def _count_by_class(data: Labelled, rows: Integers) -> str:
 
 
 @np.errstate(over="ignore", invalid="ignore")
-def _runaways(loss: Loss, escape: Floats, shard: Shard) -> Integers:
+def _runaways(loss: Loss, escape: Floats, batches: Batches) -> Integers:
     """For each classifier, the rows of each class whose scores are running away."""
     counts = np.zeros((1 if loss.coupled else loss.outputs, loss.classes), int)
-    for block in shard:
-        moves = block.design.times(escape)
+    for batch in batches:
+        moves = batch.design.times(escape)
         running = loss.reach(np.zeros_like(moves), moves) > 0.25
         for row, chosen in zip(counts, running, strict=True):
-            row += np.bincount(block.labels[chosen], minlength=loss.classes)
+            row += np.bincount(batch.labels[chosen], minlength=loss.classes)
     return counts

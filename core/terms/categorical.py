@@ -55,7 +55,7 @@ class Indicators(TermGroup):
         if len(self.columns) < slots.shape[1]:
             places, renumbered = self._among_all
             slots = renumbered.take(slots.take(places, axis=1))
-        return Codes(slots, self._spans, self.starts[-1] + (0 if cells.training else self.spare))
+        return Codes(slots, self.exclusive, self.starts[-1] + (0 if cells.training else self.spare))
 
     @property
     def storage(self) -> Storage:
@@ -68,6 +68,10 @@ class Indicators(TermGroup):
     @cached_property
     def spare(self) -> int:
         return 2 * len(self.columns)
+
+    @cached_property
+    def exclusive(self) -> list[slice]:
+        return [slice(*ends) for ends in pairwise(self.starts)]
 
     @property
     def owners(self) -> Integers:
@@ -85,7 +89,7 @@ class Indicators(TermGroup):
         return replace(self, columns=self.columns[used[self.columns]])
 
     def scoring_weights(self, weights: Floats) -> Floats:
-        columns = zip(self.levels, self._spans, strict=True)
+        columns = zip(self.levels, self.exclusive, strict=True)
         return np.hstack([weights, *(spare_weights(lv, weights[:, span]) for lv, span in columns)])
 
     def average(self, weights: Floats) -> Floats:
@@ -104,10 +108,6 @@ class Indicators(TermGroup):
 
     def _averages(self, weights: Floats) -> Floats:
         return weights[:, self.width + 1 :: 2]
-
-    @cached_property
-    def _spans(self) -> list[slice]:
-        return [slice(*ends) for ends in pairwise(self.starts)]
 
     @cached_property
     def _among_all(self) -> tuple[Integers, Integers]:

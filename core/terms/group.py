@@ -77,6 +77,11 @@ class TermGroup(ABC):
         return 0
 
     @property
+    def exclusive(self) -> list[slice]:
+        """The runs of terms that are each one entry of `Codes`, and so have a diagonal Gram."""
+        return []
+
+    @property
     def owners(self) -> Integers:
         """The column that each term is made from, or -1 if there are several."""
         return np.full(self.width, self.columns[0] if len(self.columns) == 1 else -1)

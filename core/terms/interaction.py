@@ -144,6 +144,10 @@ class Interaction(TermGroup):
         return 1
 
     @property
+    def exclusive(self) -> list[slice]:
+        return [slice(0, self.width)] if self._categories else []
+
+    @property
     @np.errstate(over="ignore", invalid="ignore")
     def variances(self) -> Floats:
         """As if the factors were independent."""

@@ -114,14 +114,14 @@ def test_firths_gradient_matches_finite_differences():
 
 
 @pytest.mark.parametrize("penalised", [False, True])
-@pytest.mark.parametrize("names", [["many"], ["x", "a", "many", "b"], ["many", "a"]])
-def test_a_bordered_hessian_solves_as_the_whole_one_does(names, penalised):
+@pytest.mark.parametrize("terms", ["many", "x + a + many + b", "many + a", "a + x:many + a:b"])
+def test_a_bordered_hessian_solves_as_the_whole_one_does(terms, penalised):
     rng = np.random.default_rng(0)
     sizes = {"a": 3, "many": 30, "b": 4}
     frame = {name: rng.integers(size, size=900).astype(str) for name, size in sizes.items()}
     frame["x"] = rng.normal(size=900)
-    rows = table({name: frame[name] for name in names} | {"y": rng.integers(3, size=900)})
-    options = Options(target="y")
+    rows = table(frame | {"y": rng.integers(3, size=900)})
+    options = Options(formula=f"y ~ {terms}")
     data = prepare(Examples(rows, weights=rng.random(900)), options, Limits(), Reporter(None))
     columns = learn_columns(data, options)
     problem = pose(data, columns, Logistic(3), standardize=False, penalised=penalised)

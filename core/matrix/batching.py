@@ -1,7 +1,6 @@
 """Cutting rows into pieces for threads, and encoding pieces as cache-sized batches."""
 
 from functools import partial
-from itertools import pairwise
 from operator import add
 
 import numpy as np
@@ -12,10 +11,9 @@ from core.data.parts import LocalParts, Parts
 from core.data.table import Examples
 from core.objective import kernels
 from core.objective.cost_model import MAX_DENSE_TERMS, Shape
-from core.objective.kernels import Batch, Shard
+from core.objective.kernels import Batch, Batches
 from core.objective.loss import Loss
 from core.objective.objective import Sample
-from core.terms.categorical import Indicators
 from core.terms.encoding import Encoding
 
 _CELLS_WORTH_A_THREAD = 400_000
@@ -49,10 +47,9 @@ def shape_of(data: Labelled, encoding: Encoding) -> Shape:
     storages = {group.storage for group in encoding.groups}
     sparse, lookup = "sparse" in storages, "lookup" in storages
     categories = (
-        slice(span.start + start, span.start + stop)
+        slice(span.start + run.start, span.start + run.stop)
         for group, span in zip(encoding.groups, encoding.spans, strict=True)
-        if isinstance(group, Indicators)
-        for start, stop in pairwise(group.starts)
+        for run in group.exclusive
     )
     levels = max(categories, key=lambda span: span.stop - span.start, default=None)
     sizes = data.rows, encoding.width, encoding.dense_width, encoding.stored
@@ -60,7 +57,7 @@ def shape_of(data: Labelled, encoding: Encoding) -> Shape:
 
 
 @np.errstate(over="ignore", invalid="ignore")
-def encode(encoding: Encoding, loss: Loss, shape: Shape, piece: Piece) -> Shard:
+def encode(encoding: Encoding, loss: Loss, shape: Shape, piece: Piece) -> Batches:
     # A batch should fit the cache, yet be tall enough to repay its results, which are as wide
     # as the design.
     cells = shape.dense + 3 * loss.outputs + 4
@@ -71,11 +68,11 @@ def encode(encoding: Encoding, loss: Loss, shape: Shape, piece: Piece) -> Shard:
         # Finding a row's code takes several arrays as large as the codes.
         cells, least = cells + 8 * int(shape.stored), int(_SLAB_CELLS / 8 / shape.stored) + 1
     tallest = max(_BATCH_CELLS // cells, least)
-    shard = []
+    batches = []
     for slab in _runs(len(piece.labels), max(_SLAB_CELLS // cells, tallest)):
         table, labels, weights, groups = piece if slab is _ALL else piece.take(slab)
         design = encoding.encode(table, training=True).design
-        shard += [
+        batches += [
             Batch(
                 design if run is _ALL else design.take(run),
                 labels[run],
@@ -85,7 +82,7 @@ def encode(encoding: Encoding, loss: Loss, shape: Shape, piece: Piece) -> Shard:
             )
             for run in _runs(len(labels), tallest)
         ]
-    return shard
+    return batches
 
 
 def _runs(rows: int, most: int) -> list[slice]:
@@ -104,12 +101,12 @@ def draw_sample(data: Labelled, encoding: Encoding, loss: Loss, shape: Shape) ->
     counts = data.counts.sum(axis=0)
     rates = np.clip(size / (2 * len(counts) * counts), size / shape.rows, 1)
     draw = partial(_draw, encoding, loss, shape, rates)
-    shards = data.pieces.map_with(draw, range(len(data.counts)))
-    sums, squares = shards.reduce(partial(kernels.moments, shape.width), add)
+    pieces = data.pieces.map_with(draw, range(len(data.counts)))
+    sums, squares = pieces.reduce(partial(kernels.moments, shape.width), add)
     variances = squares / sums[0] - np.square(sums / sums[0])
     if not _is_fair(variances, encoding):
         return None
-    return Sample(shards, int(rates @ counts), float(1 / rates.min()), variances)
+    return Sample(pieces, int(rates @ counts), float(1 / rates.min()), variances)
 
 
 def _is_fair(variances: Floats, encoding: Encoding) -> bool:
@@ -124,7 +121,7 @@ def _is_fair(variances: Floats, encoding: Encoding) -> bool:
 
 def _draw(
     encoding: Encoding, loss: Loss, shape: Shape, rates: Floats, piece: Piece, seed: int
-) -> Shard:
+) -> Batches:
     chance = np.random.default_rng(seed).random(len(piece.labels), np.float32)
     drawn = piece.take(np.flatnonzero(chance < rates.take(piece.labels)))
     weights = (1 if drawn.weights is None else drawn.weights) / rates[drawn.labels]
