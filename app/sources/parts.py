@@ -28,17 +28,20 @@ V = TypeVar("V")
 _FAN_IN, _WIDE_FAN_IN = 32, 4
 _BATCH_BYTES = 2 * PARTITION_BYTES
 _BATCHES_A_THREAD = 2
+# With this little for each worker, views are held too: finding them out would cost a round each.
+_SMALL_BYTES = 96 << 20
 _LARGE_BYTES = 16 << 10
 # Merges go first, since each frees the results that it takes.
 _URGENT = 1 << 30
 
 
 class _Batches(NamedTuple):
-    """Which pieces share a task, and which task has the most data."""
+    """Which pieces share a task, which task has the most data, and whether all have little."""
 
     cluster: Cluster
     runs: list[slice]
     largest: int
+    small: bool
 
 
 class _Held:
@@ -93,13 +96,21 @@ class DaskParts(Parts[T]):
         result: R = self._batches.cluster.compute(graph.finished(), level[0].key, graph.bytes)
         return result
 
+    def together(self, function: Callable[[Parts[T]], R]) -> R:
+        self._place()
+        graph = _Graph()
+        batches = self._for_each(graph, tasks.view)
+        task = graph.add(tasks.run_together, graph.share(Pickled(function)), *batches)
+        result: R = self._batches.cluster.compute(graph.finished(), task.key, graph.bytes)
+        return result
+
     def _place(self) -> None:
         if (parent := self._parent) is None:
             return
         parent._place()
         self._parent, self._held, self._steps = None, parent._held, parent._steps + self._steps
         cluster = self._batches.cluster
-        if self._held is not None:
+        if self._held is not None and not self._batches.small:
             graph = _Graph()
             trial = graph.add(tasks.is_view, *self._inputs(graph, self._batches.largest))
             if cluster.compute(graph.finished(), trial.key, graph.bytes):
@@ -136,7 +147,9 @@ def spread(cluster: Cluster, values: Sequence[T], sizes: Sequence[int]) -> Parts
         filled += size
     runs = [slice(*bounds) for bounds in pairwise([*starts, len(sizes)])]
     totals = [sum(sizes[run]) for run in runs]
-    batches = _Batches(cluster, runs, totals.index(max(totals)))
+    batches = _Batches(
+        cluster, runs, totals.index(max(totals)), sum(totals) <= _SMALL_BYTES * cluster.workers
+    )
     return DaskParts(batches, None, _step_with(batches, _given, values))
 
 

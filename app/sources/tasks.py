@@ -65,6 +65,17 @@ def is_view(batch: Batch, *steps: Any) -> Pickled:
     return Pickled(shared >= _VIEW_SHARE * after.size)
 
 
+def view(batch: Batch, *steps: Any) -> Batch:
+    return Batch(_view(batch, steps))
+
+
+def run_together(function: Pickled, *batches: Batch) -> Pickled:
+    from core.data.parts import LocalParts
+
+    pieces = [piece for batch in batches for piece in batch.pieces]
+    return Pickled(_apply([LocalParts(pieces)], function, None)[0])
+
+
 def summarise(function: Pickled, merge: Pickled, batch: Batch, *steps: Any) -> Pickled:
     return Pickled(functools.reduce(merge.open(), _apply(_view(batch, steps), function, None)))
 

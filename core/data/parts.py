@@ -27,6 +27,9 @@ class Parts(Protocol[T_co]):
     def reduce(self, function: Callable[[T_co], R], merge: Callable[[R, R], R]) -> R:
         """One small result from each piece, merged in the pieces' order."""
 
+    def together(self, function: Callable[["Parts[T_co]"], R]) -> R:
+        """Run `function` where all the pieces are at hand: for many passes over few rows."""
+
 
 class LocalParts(Parts[T]):
     """Pieces in this process, worked on by one thread a core."""
@@ -42,6 +45,9 @@ class LocalParts(Parts[T]):
 
     def reduce(self, function: Callable[[T], R], merge: Callable[[R, R], R]) -> R:
         return reduce(merge, self._run(function))
+
+    def together(self, function: Callable[[Parts[T]], R]) -> R:
+        return function(self)
 
     def _run(self, function: Callable[..., R], *more: Sequence[Any]) -> Iterator[R]:
         run = map if len(self.pieces) == 1 else _threads().map

@@ -5,8 +5,13 @@ renewed only when slow progress has cost as much as a new one would.
 """
 
 from dataclasses import replace
+from functools import partial
+
+import numpy as np
 
 from core.arrays import Floats
+from core.data.parts import LocalParts, Parts
+from core.objective.kernels import Shard
 from core.objective.objective import Objective, Point
 from core.solvers import curvature, proximal
 from core.solvers.descent import descend
@@ -16,6 +21,8 @@ from core.solvers.run import OnIteration, Run, Solution
 
 _FIRST_HESSIAN_PASSES = 40
 _MEMORY = 6
+# On a cluster, a sample up to this size is solved by one worker, in one round.
+_CELLS_IN_ONE_PLACE = 4_000_000
 
 
 def solve(objective: Objective, start: Floats, run: Run) -> Solution:
@@ -61,8 +68,19 @@ def _good_start(objective: Objective) -> Point:
         ridge = variances if objective.free is None else variances[objective.free]
         ridge = ridge * objective.null_cost / (4 * len(objective.null) * estimate.shape.rows)
         estimate = replace(estimate, l2=estimate.l2 + ridge)
-        noise = objective.null.shape[1] / estimate.shape.rows
-        point = objective.evaluate(approach(estimate, objective.null, noise / 30))
+        rows, _, dense, stored, *_ = estimate.shape
+        task = partial(_sample_optimum, replace(estimate, shards=LocalParts([])))
+        small = rows * (dense + stored) <= _CELLS_IN_ONE_PLACE
+        point = objective.evaluate(
+            estimate.shards.together(task) if small else task(estimate.shards)
+        )
         if point.cost < objective.null_cost:
             return point
     return objective.evaluate(objective.null)
+
+
+@np.errstate(over="ignore", invalid="ignore")
+def _sample_optimum(estimate: Objective, shards: Parts[Shard]) -> Floats:
+    """Found only to well within its sampling error."""
+    noise = estimate.null.shape[1] / estimate.shape.rows
+    return approach(replace(estimate, shards=shards), estimate.null, noise / 30)

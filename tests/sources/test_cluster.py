@@ -1,7 +1,7 @@
 """Fits on a real scheduler and two worker processes."""
 
 from functools import partial
-from operator import add, itemgetter
+from operator import add, itemgetter, methodcaller
 
 import numpy as np
 import pytest
@@ -63,7 +63,7 @@ def test_many_rows_agree_with_statsmodels_in_few_rounds(cluster, tmp_path):
     np.testing.assert_allclose(found.coefficients[0], expected.params, rtol=1e-6)
     np.testing.assert_allclose(found.inference.std_errors[0], expected.bse, rtol=1e-6)
     _, traffic = cluster.client.get_events("logitd")[-1]
-    assert traffic["rounds"] < 45
+    assert traffic["rounds"] < 25
     assert traffic["median_received_bytes"] < 1000
 
 
@@ -86,6 +86,14 @@ def test_results_merge_in_order_through_a_tree(link):
     ]
 
 
+@pytest.mark.parametrize("size", [1, 1 << 40])
+def test_pieces_come_together_on_a_worker_in_order(link, size):
+    views = spread(link, range(2, 9), [size] * 7).map(np.arange).map(itemgetter(slice(1, None)))
+    assert views.together(methodcaller("reduce", np.ndarray.tolist, add)) == [
+        value for stop in range(2, 9) for value in range(1, stop)
+    ]
+
+
 def test_only_new_memory_is_held_and_only_while_in_use(cluster, link):
     def held():
         """Megabytes, by Dask's own count, in which a copy on a second worker counts once."""
@@ -93,7 +101,7 @@ def test_only_new_memory_is_held_and_only_while_in_use(cluster, link):
         keys = set().union(*cluster.client.has_what().values())
         return sum(sizes.get(key, 0) for key in keys) // 1_000_000
 
-    arrays = spread(link, [125_000] * 4, [1] * 4).map(np.ones)
+    arrays = spread(link, [125_000] * 4, [1 << 40] * 4).map(np.ones)
     views = arrays.map(itemgetter(slice(1, None)))
     assert views.reduce(np.sum, add) == 4 * 124_999
     assert held() == 4
