@@ -70,7 +70,8 @@ def numbers(title: str, lower: float, upper: float, least_step: float = 0) -> Sc
         size = max(abs(lower), abs(upper))
         power = math.floor(math.log10(step))
         if 1e-4 < size < 1e11:
-            return f"{value:,.{max(0, -power)}f}".replace("-", "−")
+            commas = "," if size >= 1e4 else ""  # Years have none.
+            return f"{value:{commas}.{max(0, -power)}f}".replace("-", "−")
         return f"{value:.{math.floor(math.log10(size)) - power + 1}g}".replace("-", "−")
 
     return _scale(title, lower, upper, least_step, spell)

@@ -16,13 +16,11 @@ from core.terms.axes import Axis
 from core.terms.drawings import Surface, Words
 from core.terms.inputs import Inputs
 
-MOST_CURVES, MOST_PAIRS, MOST_TEXTS = 40, 24, 4
+MOST_CURVES, MOST_PAIRS, MOST_TEXTS = 40, 40, 4
 
-_MOST_CELLS = 16
+_MOST_DOWN, _MOST_ACROSS = 16, 8
 _MOST_WORDS, _MOST_WORDS_OF_A_CLASS = 15, 8
 _BINS = 30
-# A curve is not drawn over this share of the rows at either end, whose outliers would squeeze it.
-_TAIL = 0.01
 # The least that a curve's scale spans each way, so that a faint one looks faint.
 _LEAST_REACH = 0.5
 
@@ -58,7 +56,7 @@ class WordList:
 
 @dataclass(frozen=True)
 class Shapes:
-    """The largest come first. `terms` marks the design columns that all this stands in for."""
+    """The largest come first. `terms` are the design columns that all this stands in for."""
 
     curves: list[Curve]
     pairs: list[HeatMap]
@@ -106,13 +104,12 @@ def _variances(surface: Surface) -> Floats:
 
 def _curve(surface: Surface, inputs: Inputs, palette: Palette) -> Curve:
     (axis,), log_odds = surface
-    knots, shares = np.array(axis.knots), np.array(axis.shares[: len(axis.knots)])
-    below = np.concatenate([[0], (shares.cumsum() - shares / 2)[1:-1], [shares.sum()]])
-    first = max(below.searchsorted(_TAIL * below[-1], "right") - 1, 0)
-    last = max(below.searchsorted((1 - _TAIL) * below[-1]), first + 1)
-    shown = slice(min(first, len(knots) - 2), last + 1)
-    xs, binary = knots[shown].tolist(), len(log_odds) == 1
-    ys = log_odds[:, : len(knots)][[0] if binary else palette.codes, shown]
+    knots, percentiles, binary = np.array(axis.knots), axis.percentiles, len(log_odds) == 1
+    # Outliers would squeeze the rest of the curve into a corner.
+    ends = percentiles if percentiles and percentiles[0] < percentiles[-1] else axis.knots
+    xs = [ends[0], *(knot for knot in axis.knots if ends[0] < knot < ends[-1]), ends[-1]]
+    rows = log_odds[[0] if binary else palette.codes, : len(knots)]
+    ys = np.array([np.interp(xs, knots, row) for row in rows])
     title, low, high = axis.title(inputs), min(ys.min(), -_LEAST_REACH), max(ys.max(), _LEAST_REACH)
     plot = Frame(
         frame.dates(title, xs[0], xs[-1])
@@ -123,8 +120,7 @@ def _curve(surface: Surface, inputs: Inputs, palette: Palette) -> Curve:
     )
     colours = ["main"] if binary else map(palette.colour, palette.codes)
     lines = [Line(plot.path(xs, y), colour) for y, colour in zip(ys.tolist(), colours, strict=True)]
-    heights = np.diff(np.interp(np.linspace(xs[0], xs[-1], _BINS + 1), knots, below))
-    heights *= 0.3 * plot.down / (heights.max() or 1)
+    heights = _histogram(percentiles, np.linspace(xs[0], xs[-1], _BINS + 1)) * 0.3 * plot.down
     width = plot.across / _BINS
     bars = [
         (round(n * width, 1), round(width - 1, 1), round(h, 1))
@@ -134,20 +130,31 @@ def _curve(surface: Surface, inputs: Inputs, palette: Palette) -> Curve:
     return Curve(title, Chart(plot, lines, []), bars, blank)
 
 
+def _histogram(percentiles: Sequence[float], edges: Floats) -> Floats:
+    """The rows between each two edges, as a share of the most; the outer bins are open-ended."""
+    if not percentiles:
+        return np.empty(0)
+    below = np.interp(edges[1:-1], percentiles, np.linspace(0, 1, len(percentiles)))
+    heights = np.diff(below, prepend=0, append=1)
+    return np.asarray(heights / heights.max())
+
+
 def _heat_map(surface: Surface, inputs: Inputs) -> HeatMap:
-    row = int(_variances(surface).argmax())
-    cells = surface.log_odds[row].reshape(surface.axes[0].size, -1)
-    titles, labels = [], []
-    for place, axis in enumerate(surface.axes):
-        filled = np.flatnonzero(axis.shares)
-        chosen = filled[:: -(-len(filled) // _MOST_CELLS) or 1]
+    row, axes = int(_variances(surface).argmax()), list(surface.axes)
+    cells = surface.log_odds[row].reshape(axes[0].size, -1)
+    if cells.shape[1] > len(cells):  # A page has more room downwards.
+        axes, cells = axes[::-1], cells.T
+    labels = [[""], [""]]
+    for place, (axis, room) in enumerate(zip(axes, (_MOST_DOWN, _MOST_ACROSS), strict=False)):
+        chosen = np.flatnonzero(axis.shares)
+        if len(chosen) > room and axis.column in inputs.levels:
+            chosen = np.sort(np.argsort(axis.shares)[-room:])
+        elif len(chosen) > room:
+            chosen = chosen[np.linspace(0, len(chosen) - 1, room).round().astype(int)]
         cells, names = cells.take(chosen, axis=place), _knot_labels(axis, inputs)
-        titles.append(axis.title(inputs))
-        labels.append([names[knot] for knot in chosen.tolist()])
-    down, across = (*labels, [""])[:2]
-    if len(across) > len(down):  # A page has more room downwards.
-        titles, down, across, cells = titles[::-1], across, down, cells.T
-    return HeatMap(titles, down, across, cells.tolist(), row + (len(surface.log_odds) == 1))
+        labels[place] = [names[knot] for knot in chosen.tolist()]
+    titles, code = [axis.title(inputs) for axis in axes], row + (len(surface.log_odds) == 1)
+    return HeatMap(titles, labels[0], labels[1], cells.tolist(), code)
 
 
 def _knot_labels(axis: Axis, inputs: Inputs) -> Sequence[str]:

@@ -28,13 +28,15 @@ class Axis:
     """A number, a date or its calendar `part`, or a category, whose `knots` are then slots.
 
     `shares` is each knot's part of the training rows. If it has one entry more than `knots`, that
-    is an extra knot for whatever has no place: a blank number, or any other level.
+    is an extra knot for whatever has no place: a blank number, or any other level. A number's
+    `percentiles`, the 1st, 3rd, … 99th, are for drawing where its rows lie.
     """
 
     column: int
     knots: tuple[float, ...]
     shares: tuple[float, ...]
     part: Part | None = None
+    percentiles: tuple[float, ...] = ()
 
     @property
     def size(self) -> int:
@@ -69,6 +71,8 @@ def check_axes(inputs: Inputs, columns: Integers, axes: Sequence[Axis]) -> None:
         require(rising, f"{field}.knots", "must be finite numbers, in rising order")
         counted = axis.size - len(knots) in (0, 1) and all(0 <= s <= 1 for s in axis.shares)
         require(counted, f"{field}.shares", "must have a share for each knot")
+        ordered = all(low <= high for low, high in pairwise((-1e301, *axis.percentiles, 1e301)))
+        require(ordered, f"{field}.percentiles", "must be finite numbers, in order")
         dated = inputs.kinds[axis.column] == "date"
         require(dated or not axis.part, f"{field}.part", "is for a date")
         if levels := inputs.levels.get(axis.column):

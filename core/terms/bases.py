@@ -95,7 +95,9 @@ def number_basis(found: Distribution, most_knots: int, *, by_rank: bool = False)
     if flagged := found.blanks and blank > _NEGLIGIBLE:
         flag = 2 * ((np.arange(count + 1) == count) - blank)
         functions, variances = np.column_stack([flag, functions]), np.append(1.0, variances)
-    axis = Axis(found.column, tuple(knots.tolist()), _rounded(shares), found.part)
+    axis = Axis(
+        found.column, tuple(knots.tolist()), _rounded(shares), found.part, _percentiles(found)
+    )
     return Basis(axis, functions, variances, flagged + (count > 1))
 
 
@@ -126,6 +128,14 @@ def _knots(found: Distribution, most: int) -> Floats:
         inner = knots[-2] - knots[1]
         knots = np.unique(knots.clip(knots[1] - inner, knots[-2] + inner))
     return knots
+
+
+def _percentiles(found: Distribution) -> tuple[float, ...]:
+    """Rounded to about a thousandth of their range."""
+    below = found.shares.cumsum()
+    values = found.values[below.searchsorted(np.arange(0.01, 1, 0.02) * below[-1])]
+    digits = 2 - int(np.floor(np.log10(values[-1] - values[0] or 1)))
+    return tuple(round(value, digits) for value in values.tolist())
 
 
 def _fenced(knots: Floats) -> Floats:

@@ -33,7 +33,7 @@ def clusters(classes):
     codes = np.arange(40 * classes) % classes
     angles = 2 * np.pi * codes / classes
     points = _points(len(codes)) + classes * 0.6 * np.column_stack((np.cos(angles), np.sin(angles)))
-    labels = [f"variety number {code}" for code in codes]
+    labels = [f"unpronounceable_variety_{code}" for code in codes]
     return {"features": points.tolist(), "labels": labels, "multiclass": "softmax", "l2": 1}
 
 
@@ -62,6 +62,17 @@ def wide():
     return {"sparse": sparse, "labels": [n % 2 for n in range(rows)], "l2": 1}
 
 
+def flexible():
+    """A bend in `dose`, a line in skewed `cost`, and a `site` that reverses the effect of `age`."""
+    dose, age = _points(1500).T
+    cost, site = np.exp(12 + _points(1500, 2)[:, 0]), np.arange(1500) % 2
+    labels = _drawn(1.5 - 2 * dose**2 + 1.5 * age * (1 - 2 * site) + cost / 4e5)
+    columns = (dose.tolist(), age.tolist(), cost.tolist(), [HOSTILE, "south"] * 750, labels)
+    names = ("dose", "age", "cost", "site", "y")
+    rows = [dict(zip(names, row, strict=True)) for row in zip(*columns, strict=True)]
+    return {"features": rows, "target": "y", "flexible": True}
+
+
 SAMPLES = {
     "straight": straight,
     "curved": curved,
@@ -69,4 +80,5 @@ SAMPLES = {
     "ten classes": lambda: clusters(10),
     "hostile": hostile,
     "wide": wide,
+    "flexible": flexible,
 }

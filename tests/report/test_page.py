@@ -41,7 +41,7 @@ def test_every_page_is_whole_small_and_has_a_curl_line_that_works(
     page = report(client, card)
     for part in ("effects", "roc", "calibration", "confusion", "cost"):
         assert f'id="{part}"' in page
-    assert ('id="boundary"' in page) == (sample not in ("hostile", "wide"))
+    assert ('id="boundary"' in page) == (sample not in ("hostile", "wide", "flexible"))
     assert len(page) < 200_000
     assert not re.search(r"\b(nan|inf|None)\b", page)
     reply = run_curl_line(page, tmp_path)
@@ -57,6 +57,14 @@ def test_odds_ratios_and_intervals_are_the_cards(client, trained):
         expected = [step * (slope + z * error) for z in (0, -1.96, 1.96)]
         shown = re.search(rf"{lead} (\S+) \((\S+) to (\S+)\)", text).groups()
         assert np.log(np.array(shown, float)) == pytest.approx(expected, rel=0.03)
+
+
+def test_it_opens_with_the_cards_ranking_in_proportion(client, trained):
+    card = trained("straight")
+    first = re.search(r"<section.*?</section>", report(client, card), re.S)[0]
+    (one, most), (other, less) = (entry.values() for entry in card["importance"])
+    assert f"{one} ±{most:.3f} {other} ±{less:.3f}" in words(first)
+    assert re.findall(r'rect width="(.*?)%"', first) == ["100.0", f"{100 * less / most:.1f}"]
 
 
 def test_it_says_which_rows_the_figures_are_from(client, trained):
