@@ -76,12 +76,12 @@ class Design:
         columns = [block.squares(weights) for block, _ in self.spans]
         return np.concatenate([weights.sum(axis=1, keepdims=True), *columns], axis=1)
 
-    def add_grams(self, weights: Floats, out: Floats, *, rough: bool = False) -> None:
-        """Add XᵀWX to `out[k]` for each row k of `weights`; `rough` allows single precision."""
+    def add_grams(self, weights: Floats, out: Floats, *, single: bool = False) -> None:
+        """Add XᵀWX to `out[k]` for each row k of `weights`; `single` allows single precision."""
         dense = self.dense
         split = dense.shape[1] + 1
         others = [(block, span) for block, span in self.spans if span.stop > split]
-        precision = np.float32 if rough else np.float64
+        precision = np.float32 if single else np.float64
         # NumPy loops slowly along short rows, and BLAS's symmetric product is slow to start.
         narrow = split < 32
         order: Any = "F" if narrow or dense.strides[0] == dense.itemsize else "C"

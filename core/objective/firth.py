@@ -62,7 +62,7 @@ class FirthObjective(Objective):
         extra = self.pieces.reduce(partial(_penalty_gradient, self.widen(theta), root), add)
         return Point(theta, cost, gradient + self._narrow(extra))
 
-    def hessians(self, theta: Floats, *, joint: bool = False, rough: bool = False) -> Floats:
+    def hessians(self, theta: Floats, *, joint: bool = False, single: bool = False) -> Floats:
         root, pieces = self._information(theta)[1], self.pieces
         if root is not None:
             pieces = pieces.map(partial(_add_leverages, self.widen(theta), root))
@@ -70,8 +70,8 @@ class FirthObjective(Objective):
 
     def longest_step(self, theta: Floats, direction: Floats) -> float:
         """A light row that overshoots barely raises J, but the determinant is lost in rounding."""
-        allowed = max(_LONGEST_MOVE, self.reach(np.zeros_like(theta), theta) / 2)
-        return allowed / max(self.reach(theta, direction), 1e-300)
+        allowed = max(_LONGEST_MOVE, self.largest_change(np.zeros_like(theta), theta) / 2)
+        return allowed / max(self.largest_change(theta, direction), 1e-300)
 
     def _information(self, theta: Floats) -> tuple[float, Floats | None]:
         """Half its log-determinant, and R (terms × width) with RᵀR its inverse, if it has one."""

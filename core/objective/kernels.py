@@ -1,6 +1,7 @@
 """Sums over the rows of one piece, taken a cache-sized batch at a time.
 
-These are the only functions that touch the training matrix while a solver runs.
+These are the only functions that touch the training matrix while a solver runs. θ, and any
+vector or step, is (K × width), over all the design's columns. Rows count by their weights.
 """
 
 from collections.abc import Iterator, Sequence
@@ -26,6 +27,7 @@ class Batch(NamedTuple):
     groups: Integers | None = None
 
     def weigh(self, values: Floats) -> Floats:
+        """`values` (K × rows) times the weights, in place."""
         if self.weights is not None:
             values *= self.weights
         return values
@@ -38,18 +40,20 @@ _quietly = np.errstate(over="ignore", invalid="ignore")
 
 
 def add(a: tuple[Any, ...], b: tuple[Any, ...]) -> tuple[Any, ...]:
+    """Two pieces' tuples of sums, merged."""
     return tuple(x + y for x, y in zip(a, b, strict=True))
 
 
 @_quietly
 def cost(loss: Loss, theta: Floats, batches: Batches) -> float:
+    """The sum of the losses."""
     losses = (b.weigh(loss.losses(b.design.scores(theta), b.targets)[0]).sum() for b in batches)
     return float(sum(losses))
 
 
 @_quietly
 def log_loss(loss: Loss, theta: Floats, batches: Batches) -> float:
-    """Of the probabilities that a model reports, which one-vs-all has normalised."""
+    """The summed loss of the probabilities that a model reports, which one-vs-all normalises."""
     if loss.coupled or loss.outputs == 1:
         return cost(loss, theta, batches)
     total = 0.0
@@ -61,6 +65,7 @@ def log_loss(loss: Loss, theta: Floats, batches: Batches) -> float:
 
 @_quietly
 def cost_and_gradient(loss: Loss, theta: Floats, batches: Batches) -> tuple[float, Floats]:
+    """The sum of the losses, and its gradient (K × width)."""
     total, gradient = 0.0, np.zeros(theta.shape)
     for batch in batches:
         losses, slopes = loss.losses(batch.design.scores(theta), batch.targets)
@@ -71,36 +76,40 @@ def cost_and_gradient(loss: Loss, theta: Floats, batches: Batches) -> tuple[floa
 
 @_quietly
 def hessian_times(loss: Loss, theta: Floats, vector: Floats, batches: Batches) -> Floats:
+    """The Hessian at θ times `vector`, as (K × width)."""
     product = np.zeros(theta.shape)
     for batch in batches:
-        bent = loss.bend(batch.design.scores(theta), batch.design.times(vector))
-        product += batch.design.transposed_times(batch.weigh(bent))
+        slopes = loss.hessian_times(batch.design.scores(theta), batch.design.times(vector))
+        product += batch.design.transposed_times(batch.weigh(slopes))
     return product
 
 
 @_quietly
-def hessian_edges(loss: Loss, theta: Floats, batches: Batches) -> Floats:
-    """Each classifier's Hessian's first row, and its diagonal."""
-    edges = np.zeros((2, *theta.shape))
+def hessian_arrowhead(loss: Loss, theta: Floats, batches: Batches) -> Floats:
+    """Each classifier's Hessian's first row, and its diagonal: (2 × K × width)."""
+    parts = np.zeros((2, *theta.shape))
     for batch in batches:
         curvatures = batch.weigh(loss.curvatures(batch.design.scores(theta)))
-        edges[0] += batch.design.transposed_times(curvatures)
-        edges[1] += batch.design.squares(curvatures)
-    return edges
+        parts[0] += batch.design.transposed_times(curvatures)
+        parts[1] += batch.design.squares(curvatures)
+    return parts
 
 
 @_quietly
 def hessians(
-    loss: Loss, theta: Floats, columns: Integers | None, rough: bool, joint: bool, batches: Batches
+    loss: Loss, theta: Floats, columns: Integers | None, single: bool, joint: bool, batches: Batches
 ) -> Floats:
-    """Each classifier's Hessian over `columns`; if `joint`, then the mixed ones, k < l, negated."""
+    """Each classifier's Hessian over n `columns` (None: all), as (K × n × n).
+
+    If `joint`, the mixed ones follow, for k < l, negated. `single` allows single precision.
+    """
     outputs, width = len(theta), theta.shape[1] if columns is None else len(columns)
     grams = np.zeros((outputs * (outputs + 1) // 2 if joint else outputs, width, width))
     for run in _tall_runs(batches, width):
         scores = _side_by_side([batch.design.scores(theta) for batch in run])
-        batch = _joined(run, columns, np.float32 if rough else np.float64)
+        batch = _joined(run, columns, np.float32 if single else np.float64)
         design = batch.design
-        design.add_grams(batch.weigh(loss.curvatures(scores)), grams[:outputs], rough=rough)
+        design.add_grams(batch.weigh(loss.curvatures(scores)), grams[:outputs], single=single)
         if joint and isinstance(loss, Softmax):
             start = outputs
             for mixed in loss.couplings(scores):
@@ -125,15 +134,15 @@ def bordered_hessians(
 
 
 @_quietly
-def reach(loss: Loss, theta: Floats, step: Floats, batches: Batches) -> float:
+def largest_change(loss: Loss, theta: Floats, step: Floats, batches: Batches) -> float:
     """The furthest that a step moves any row's log-odds."""
-    moves = (loss.reach(b.design.scores(theta), b.design.times(step)).max() for b in batches)
+    moves = (loss.changes(b.design.scores(theta), b.design.times(step)).max() for b in batches)
     return float(max(moves, default=0.0))
 
 
 @_quietly
 def moments(width: int, batches: Batches) -> Floats:
-    """The weighted sums of the design's columns, and of their squares."""
+    """The weighted sums of the design's columns, and of their squares: (2 × width)."""
     sums = np.zeros((2, width))
     for batch in batches:
         weights = batch.weigh(np.ones((1, len(batch.labels))))
@@ -143,9 +152,9 @@ def moments(width: int, batches: Batches) -> Floats:
 
 @_quietly
 def gram(width: int, damped: bool, batches: Batches) -> Floats:
-    """XᵀX with no weights, so that counts add up exactly.
+    """XᵀX (width × width) with no weights, so that counts add up exactly.
 
-    If `damped`, rows with wild values are scaled down, which leaves the rank as it is but stops
+    If `damped`, rows with outliers are scaled down, which leaves the rank as it is but stops
     them from drowning the others.
     """
     total = np.zeros((1, width, width))
@@ -155,8 +164,8 @@ def gram(width: int, damped: bool, batches: Batches) -> Floats:
             some = dense[:: len(dense) // 256 + 1]
             middle = np.median(some, axis=0)
             spread = np.median(np.abs(some - middle), axis=0)
-            wildness = np.abs(dense - middle) / np.where(spread > 0, 100 * spread, np.inf)
-            weights /= np.square(wildness.max(axis=1).clip(1, 1e100))
+            distance = np.abs(dense - middle) / np.where(spread > 0, 100 * spread, np.inf)
+            weights /= np.square(distance.max(axis=1).clip(1, 1e100))
         batch.design.add_grams(weights, total)
     return total[0]  # type: ignore[no-any-return]
 

@@ -1,6 +1,8 @@
 """Per-row losses and their derivatives in the scores, stable at any score.
 
-Scores are (K × rows): one row for a binary model, else one a class.
+Scores are (K × rows): one row for a binary model, else one a class. So are `moves`, which are
+changes in the scores, and each result unless it says otherwise. `labels` (rows,) index the classes,
+and `shares` (classes,) are their parts of the total weight. Both losses have the same methods.
 """
 
 from collections.abc import Iterator
@@ -26,10 +28,12 @@ def sigmoid(scores: Floats) -> Floats:
 
 
 def log_sigmoid(scores: Floats) -> Floats:
+    """log h."""
     return np.minimum(scores, 0.0) - np.log1p(np.exp(-np.abs(scores)))
 
 
 def log_softmax(scores: Floats) -> Floats:
+    """The scores less the log of each row's sum of their exponentials."""
     shifted = scores - scores.max(axis=0)
     # Summed along contiguous rows, so that rounding is the same for one row as for many.
     return shifted - np.log(np.exp(shifted.T, order="C").sum(axis=1))  # type: ignore[no-any-return]
@@ -69,30 +73,33 @@ class Logistic:
         odds /= np.square(odds + _ONE)
         return odds
 
-    def bend(self, scores: Floats, moves: Floats) -> Floats:
+    def hessian_times(self, scores: Floats, moves: Floats) -> Floats:
         """How the slopes change as the scores move."""
         return self.curvatures(scores) * moves
 
-    def reach(self, scores: Floats, moves: Floats) -> Floats:
+    def changes(self, scores: Floats, moves: Floats) -> Floats:
         """How far the log-odds move, where the loss has any curvature left."""
         return np.abs(moves) * (np.abs(scores) < _LARGEST_EXPONENT)
 
     def null_intercepts(self, shares: Floats) -> Floats:
-        """The best intercepts when there are no features."""
+        """The best intercepts when there are no features, (K,)."""
         if self.classes == 2:
             return np.log(shares[1:] / shares[0])  # type: ignore[no-any-return]
         return np.log(shares / np.maximum(1 - shares, 1e-300))
 
     def null_cost(self, shares: Floats) -> float:
+        """The mean loss at those intercepts."""
         others = np.maximum(1 - shares, 1e-300)
         return -float(
             shares @ np.log(shares) + (others @ np.log(others) if self.outputs > 1 else 0)
         )
 
     def zero_cost(self) -> float:
+        """The mean loss at θ = 0."""
         return self.outputs * float(np.log(2))
 
     def log_probabilities(self, scores: Floats) -> Floats:
+        """(classes × rows), normalised over the classes."""
         if self.classes == 2:
             return log_sigmoid(np.concatenate([-scores, scores]))
         return log_softmax(log_sigmoid(scores))
@@ -114,7 +121,7 @@ class Softmax:
         return labels.astype(np.intp) * len(labels) + np.arange(len(labels))
 
     def losses(self, scores: Floats, targets: NDArray[Any]) -> tuple[Floats, Floats]:
-        """The losses and their slopes, p - y. Overwrites `scores`."""
+        """The losses (1 × rows) and their slopes, p - y. Overwrites `scores`."""
         scores -= scores.max(axis=0)
         own = scores.take(targets)
         slopes = np.exp(scores, out=scores)
@@ -133,11 +140,11 @@ class Softmax:
         probabilities = self._probabilities(scores)
         return (probabilities[k] * probabilities[k + 1 :] for k in range(self.classes - 1))
 
-    def bend(self, scores: Floats, moves: Floats) -> Floats:
+    def hessian_times(self, scores: Floats, moves: Floats) -> Floats:
         probabilities = self._probabilities(scores)
         return probabilities * (moves - np.einsum("kn,kn->n", probabilities, moves))  # type: ignore[no-any-return]
 
-    def reach(self, scores: Floats, moves: Floats) -> Floats:
+    def changes(self, scores: Floats, moves: Floats) -> Floats:
         alive = scores > scores.max(axis=0) - _LARGEST_EXPONENT
         highest = np.where(alive, moves, -np.inf).max(axis=0, keepdims=True)
         return highest - np.where(alive, moves, np.inf).min(axis=0)  # type: ignore[no-any-return]
@@ -164,4 +171,5 @@ Loss = Logistic | Softmax
 
 
 def loss_for(classes: int, multiclass: Multiclass) -> Loss:
+    """With two classes, `multiclass` makes no difference."""
     return Softmax(classes) if multiclass == "softmax" and classes > 2 else Logistic(classes)

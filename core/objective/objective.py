@@ -3,7 +3,7 @@
     J(θ) = (1/m) Σ wᵢ loss(θᵀxᵢ, yᵢ) + ½ Σ l2ⱼ θⱼ² + Σ l1ⱼ |θⱼ|
 
 θ is (classifiers × terms), with the intercept first. The penalty vectors already hold the 1/m
-and each column's unit.
+and each column's unit. Gradients, vectors and steps have θ's shape.
 """
 
 from dataclasses import dataclass, replace
@@ -77,13 +77,14 @@ class Objective:
         return estimate_costs(shape, len(self.null), len(self.l2), self.loss.coupled)
 
     def evaluate(self, theta: Floats) -> Point:
+        """J and its gradient, in one pass over the rows."""
         sums = partial(kernels.cost_and_gradient, self.loss, self.widen(theta))
         total, gradient = self.pieces.reduce(sums, kernels.add)
         cost, gradient = total / self.total_weight, self._narrow(gradient)
         if self.penalised:
-            pull = self.l2 * theta
-            cost += 0.5 * float(np.vdot(pull, theta))
-            gradient += pull
+            ridge = self.l2 * theta
+            cost += 0.5 * float(np.vdot(ridge, theta))
+            gradient += ridge
         if self.l1 is not None:
             cost += float((np.abs(theta) @ self.l1).sum())
         return Point(theta, cost, gradient)
@@ -94,22 +95,26 @@ class Objective:
         return self.pieces.reduce(sums, float.__add__) / self.total_weight
 
     def hessian_times(self, theta: Floats, vector: Floats) -> Floats:
+        """The Hessian at θ times `vector`, in one pass."""
         sums = partial(kernels.hessian_times, self.loss, self.widen(theta), self.widen(vector))
         return self._narrow(self.pieces.reduce(sums, add)) + self.l2 * vector
 
-    def hessian_edges(self, theta: Floats) -> tuple[Floats, Floats]:
-        """Each classifier's Hessian's first row, and its diagonal."""
-        sums = partial(kernels.hessian_edges, self.loss, self.widen(theta))
+    def hessian_arrowhead(self, theta: Floats) -> tuple[Floats, Floats]:
+        """Each classifier's Hessian's first row, and its diagonal, both of θ's shape."""
+        sums = partial(kernels.hessian_arrowhead, self.loss, self.widen(theta))
         first, diagonal = self._narrow(self.pieces.reduce(sums, add))
         return first, diagonal + self.l2
 
-    def hessians(self, theta: Floats, *, joint: bool = False, rough: bool = False) -> Floats:
-        """A matrix a classifier or, if `joint` and they are coupled, a stack of one for all."""
+    def hessians(self, theta: Floats, *, joint: bool = False, single: bool = False) -> Floats:
+        """(classifiers × terms × terms) or, if `joint` and they are coupled, (1 × n × n) for all n.
+
+        `single` allows single precision.
+        """
         joint = joint and self.loss.coupled
         outputs, terms = theta.shape
         # Picking columns copies them, which pays only if it leaves most of them behind.
         picked = self.free if 1.5 * terms < self.shape.width else None
-        sums = partial(kernels.hessians, self.loss, self.widen(theta), picked, rough, joint)
+        sums = partial(kernels.hessians, self.loss, self.widen(theta), picked, single, joint)
         grams = self.pieces.reduce(sums, _add_into)
         if picked is None and self.free is not None:
             grams = grams.take(self.free, axis=1).take(self.free, axis=2)
@@ -148,8 +153,9 @@ class Objective:
         rest += np.diag(np.delete(self.l2, own))
         return own, diagonal + self.l2[own], border, rest
 
-    def reach(self, theta: Floats, step: Floats) -> float:
-        moves = partial(kernels.reach, self.loss, self.widen(theta), self.widen(step))
+    def largest_change(self, theta: Floats, step: Floats) -> float:
+        """The furthest that `step` moves any row's log-odds from θ."""
+        moves = partial(kernels.largest_change, self.loss, self.widen(theta), self.widen(step))
         return self.pieces.reduce(moves, max)
 
     def longest_step(self, theta: Floats, direction: Floats) -> float:
@@ -181,7 +187,7 @@ class Objective:
         return passes * other.cost_model.pass_time / self.cost_model.pass_time
 
     def widen(self, theta: Floats) -> Floats:
-        """θ over all the design's columns."""
+        """θ over all the design's columns, (classifiers × width)."""
         if self.free is None:
             return theta
         wide = np.zeros((len(theta), self.shape.width))

@@ -11,7 +11,7 @@ import numpy as np
 
 from core.arrays import Floats
 from core.data.parts import LocalParts, Parts
-from core.objective.kernels import Shard
+from core.objective.kernels import Batches
 from core.objective.objective import Objective, Point
 from core.solvers import curvature, proximal
 from core.solvers.descent import descend
@@ -69,10 +69,10 @@ def _good_start(objective: Objective) -> Point:
         ridge = ridge * objective.null_cost / (4 * len(objective.null) * estimate.shape.rows)
         estimate = replace(estimate, l2=estimate.l2 + ridge)
         rows, _, dense, stored, *_ = estimate.shape
-        task = partial(_sample_optimum, replace(estimate, shards=LocalParts([])))
+        task = partial(_sample_optimum, replace(estimate, pieces=LocalParts([])))
         small = rows * (dense + stored) <= _CELLS_IN_ONE_PLACE
         point = objective.evaluate(
-            estimate.shards.together(task) if small else task(estimate.shards)
+            estimate.pieces.together(task) if small else task(estimate.pieces)
         )
         if point.cost < objective.null_cost:
             return point
@@ -80,7 +80,7 @@ def _good_start(objective: Objective) -> Point:
 
 
 @np.errstate(over="ignore", invalid="ignore")
-def _sample_optimum(estimate: Objective, shards: Parts[Shard]) -> Floats:
+def _sample_optimum(estimate: Objective, pieces: Parts[Batches]) -> Floats:
     """Found only to well within its sampling error."""
     noise = estimate.null.shape[1] / estimate.shape.rows
-    return approach(replace(estimate, shards=shards), estimate.null, noise / 30)
+    return approach(replace(estimate, pieces=pieces), estimate.null, noise / 30)

@@ -141,7 +141,7 @@ def by_newton_step(
     trusted = unbounded = False
     if gain <= max(aim * cost, TOLERANCE * cost, floor):
         singular = not objective.bounded and isinstance(scaling, Factored) and scaling.singular
-        trusted = not singular and objective.reach(theta, step) < _TRUSTED_CHANGE
+        trusted = not singular and objective.largest_change(theta, step) < _TRUSTED_CHANGE
         unbounded = not (trusted or objective.bounded) and gain <= floor
     return Check(gap, trusted, unbounded, step, scaling, exact)
 

@@ -69,7 +69,7 @@ Curvature = Diagonal | Factored
 
 def diagonal(objective: Objective, theta: Floats) -> Diagonal:
     """The diagonal preconditioner at θ, which costs about two passes."""
-    first, squares = objective.hessian_edges(theta)
+    first, squares = objective.hessian_arrowhead(theta)
     intercept = np.maximum(first[:, 0], FLAT)
     means = first / intercept[:, None]
     inverse = 1 / np.maximum(squares - means * first, 1e-12 * squares + FLAT)
@@ -96,8 +96,8 @@ def factored(
         own, *parts = objective.bordered_hessians(theta, levels)
         bordered = [Bordered(own, *each) for each in zip(*parts, strict=True)]
         return Factored(bordered, np.array([factor.diagonal for factor in bordered]), symmetric)
-    rough = not (precise or joint) and objective.cost_model.favours_single_precision
-    hessians = objective.hessians(theta, joint=joint, rough=rough)
+    single = not (precise or joint) and objective.cost_model.favours_single_precision
+    hessians = objective.hessians(theta, joint=joint, single=single)
     if joint and symmetric:
         _fill_shifts(hessians[0], len(theta))
     if face is not None:
@@ -105,7 +105,7 @@ def factored(
             hessian[~moving] = hessian[:, ~moving] = 0
             np.fill_diagonal(hessian, np.where(moving, hessian.diagonal() * (1 + L1_JITTER), 1))
     factors = [Cholesky(hessian) for hessian in hessians]
-    if rough and any(factor.jittered or factor.least_eigenvalue() < 1e-5 for factor in factors):
+    if single and any(factor.jittered or factor.least_eigenvalue() < 1e-5 for factor in factors):
         return factored(objective, theta, precise=True, face=face)
     return Factored(factors, hessians.diagonal(0, 1, 2).copy(), symmetric)
 
@@ -114,7 +114,7 @@ def refreshed(known: Curvature, objective: Objective, theta: Floats) -> Curvatur
     """Older curvature, brought up to date on the diagonal, which costs only a few passes."""
     if isinstance(known, Diagonal):
         return diagonal(objective, theta)
-    now = np.maximum(objective.hessian_edges(theta)[1], FLAT)
+    now = np.maximum(objective.hessian_arrowhead(theta)[1], FLAT)
     return replace(known, rescaling=np.sqrt((known.diagonal.reshape(now.shape) + FLAT) / now))
 
 

@@ -58,8 +58,8 @@ def resume(objective: Objective, l1: Floats, point: Point, run: Run) -> Solution
             source = (sampled and narrow.estimate) or narrow
             if objective.passes(source, "exact") > budget:
                 return orthant.resume(objective, l1, point, run)
-            rough = sampled and source.cost_model.favours_single_precision
-            hessians = source.hessians(point.theta[:, terms], joint=True, rough=rough)
+            single = sampled and source.cost_model.favours_single_precision
+            hessians = source.hessians(point.theta[:, terms], joint=True, single=single)
             model = _Model(terms, hessians, point.cost)
         target, gain = model.minimum(l1, point, damping)
         if abs(gain) <= 2 * threshold * point.cost:
@@ -100,7 +100,7 @@ def _try(objective: Objective, point: Point, target: Floats, gain: float) -> Poi
 
 def _first_damping(objective: Objective) -> Floats:
     """A small share of the curvature at θ = 0, which no overshoot has flattened."""
-    return 1e-4 * objective.hessian_edges(np.zeros_like(objective.null))[1]
+    return 1e-4 * objective.hessian_arrowhead(np.zeros_like(objective.null))[1]
 
 
 def _working_set(l1: Floats, point: Point) -> Integers:
@@ -126,8 +126,8 @@ def _minimise(
         if solved and not joining.any():
             break
         for j in np.flatnonzero((face | joining) & (diagonal > 0)).tolist():
-            pull = x[j] * diagonal[j] - slope[j]
-            new = (pull - min(max(pull, -l1[j]), l1[j])) / diagonal[j]
+            side = x[j] * diagonal[j] - slope[j]
+            new = (side - min(max(side, -l1[j]), l1[j])) / diagonal[j]
             if new != x[j]:
                 slope += (new - x[j]) * hessian[j]
                 x[j] = new
@@ -142,8 +142,8 @@ def _step_on_face(hessian: Floats, slope: Floats, x: Floats, l1: Floats, face: M
     """Move `x` and `slope` towards the face's minimum; true if no sign stood in the way."""
     rows = hessian[face]
     block, here = rows[:, face], x[face]
-    pull = slope[face] + l1[face] * np.sign(here)
-    step = -Cholesky(block).solve(pull)
+    side = slope[face] + l1[face] * np.sign(here)
+    step = -Cholesky(block).solve(side)
     crossing = (here * (here + step) < 0) & (l1[face] > 0)
     if crossing.any():
         meets = np.full(len(here), np.inf)
@@ -151,7 +151,7 @@ def _step_on_face(hessian: Floats, slope: Floats, x: Floats, l1: Floats, face: M
         # Stopping at the first sign change always gains; zeroing several at once is tried first.
         for length in (*(t for t in (1, 0.5, 0.1) if t > meets.min()), meets.min()):
             move = np.where(meets <= length, -here, length * step)
-            if pull @ move + 0.5 * move @ block @ move < 0:
+            if side @ move + 0.5 * move @ block @ move < 0:
                 break
         step = move
     x[face] += step

@@ -125,12 +125,12 @@ def _path(problem: Problem, row_weight: float, *, lasso: bool) -> tuple[list[flo
     if not len(units):
         return [1.0], 0, 0.0
     rows = objective.total_weight / row_weight
-    first, squares = objective.hessian_edges(objective.null)
+    first, squares = objective.hessian_arrowhead(objective.null)
     spread = (squares - first**2 / first[:, :1])[:, 1:].max(axis=0)
     information = np.maximum(rows * spread / units**2, 1e-100)
     if lasso:
-        pull = np.abs(objective.evaluate(objective.null).gradient[:, 1:]).max(axis=0)
-        top = max(rows * float((pull / units).max()), 1e-50)
+        slopes = np.abs(objective.evaluate(objective.null).gradient[:, 1:]).max(axis=0)
+        top = max(rows * float((slopes / units).max()), 1e-50)
         harmless = 1e-2 * float(np.sqrt(information.min()))
         bottom, ratio = min(1e-4 * top, harmless), _LASSO_RATIO
     else:

@@ -166,7 +166,9 @@ def _profile(
     if room < len(chosen):
         # Wald's figures are furthest out where a standard error moves some row's log-odds most.
         steps = (directions / np.hypot.reduce(directions, axis=0)).T @ root
-        chosen = sorted(chosen, key=lambda at: -objective.reach(theta, steps[at, None]))[:room]
+        chosen = sorted(chosen, key=lambda at: -objective.largest_change(theta, steps[at, None]))[
+            :room
+        ]
     for at in chosen:
         table.lower[0, at] = values[at] - profile.reach(-directions[:, at], Z)
         table.upper[0, at] = values[at] + profile.reach(directions[:, at], Z)

@@ -29,14 +29,14 @@ def describe(data: Labelled, problem: Problem, solution: Solution) -> Separation
     if solution.escape is solution.theta:
         rows = data.counts.sum(axis=0)[None]
     else:
-        # A Hessian that had to be propped up shortens the step.
-        reach = objective.reach(np.zeros_like(solution.theta), solution.escape)
-        escape = escape / min(max(reach, 0.04), 1)
+        # A Hessian that had to be jittered shortens the step.
+        largest = objective.largest_change(np.zeros_like(solution.theta), solution.escape)
+        escape = escape / min(max(largest, 0.04), 1)
         rows = objective.pieces.reduce(partial(_runaways, objective.loss, escape), add)
     if not rows.any():
         return None
 
-    first, squares = objective.hessian_edges(np.zeros_like(solution.theta))
+    first, squares = objective.hessian_arrowhead(np.zeros_like(solution.theta))
     spread = np.sqrt(np.maximum(squares - first**2 / first[:, :1], 0))
     influence = (np.abs(solution.escape) * spread)[:, 1:].max(axis=0)
     ranked = np.argsort(-influence, kind="stable")[: (influence > 1e-4 * influence.max()).sum()]
@@ -79,7 +79,7 @@ def _runaways(loss: Loss, escape: Floats, batches: Batches) -> Integers:
     counts = np.zeros((1 if loss.coupled else loss.outputs, loss.classes), int)
     for batch in batches:
         moves = batch.design.times(escape)
-        running = loss.reach(np.zeros_like(moves), moves) > 0.25
+        running = loss.changes(np.zeros_like(moves), moves) > 0.25
         for row, chosen in zip(counts, running, strict=True):
             row += np.bincount(batch.labels[chosen], minlength=loss.classes)
     return counts

@@ -93,17 +93,19 @@ def test_derivatives_match_finite_differences(classes, multiclass, penalised):
     rng = np.random.default_rng(2)
     theta, vector = rng.normal(size=(2, *objective.null.shape))
     slopes = differences(lambda t: objective.evaluate(t).cost, theta)
-    bends = differences(lambda t: objective.evaluate(t).gradient.ravel(), theta)
-    own = np.einsum("kikj->kij", bends.reshape(*theta.shape, *theta.shape))
+    hessian = differences(lambda t: objective.evaluate(t).gradient.ravel(), theta)
+    own = np.einsum("kikj->kij", hessian.reshape(*theta.shape, *theta.shape))
 
     assert_allclose(objective.evaluate(theta).gradient.ravel(), slopes, atol=1e-8)
     assert_allclose(
-        objective.hessian_times(theta, vector).ravel(), bends @ vector.ravel(), atol=1e-8
+        objective.hessian_times(theta, vector).ravel(), hessian @ vector.ravel(), atol=1e-8
     )
     assert_allclose(objective.hessians(theta), own, atol=1e-8)
-    assert_allclose(objective.hessian_edges(theta), [own[:, 0], own.diagonal(0, 1, 2)], atol=1e-8)
+    assert_allclose(
+        objective.hessian_arrowhead(theta), [own[:, 0], own.diagonal(0, 1, 2)], atol=1e-8
+    )
     if multiclass == "softmax":
-        assert_allclose(objective.hessians(theta, joint=True)[0], bends, atol=1e-8)
+        assert_allclose(objective.hessians(theta, joint=True)[0], hessian, atol=1e-8)
 
 
 def test_firths_gradient_matches_finite_differences():
