@@ -19,6 +19,11 @@ NoticeCode = Literal[
     "dropped_column",
     "dropped_rows",
     "merged_levels",
+    "read_as_category",
+    "read_as_missing",
+    "possible_sentinel",
+    "words_in_numbers",
+    "two_digit_years",
     "unseen_level",
     "missing_value",
 ]

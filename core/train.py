@@ -1,5 +1,6 @@
 """The one entry point for training: a fit, and how good it is."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import partial, reduce
 from operator import itemgetter
@@ -17,6 +18,7 @@ from core.metrics.evaluate import score_piece
 from core.metrics.summary import Metrics
 from core.metrics.tally import Tally, merge, tally
 from core.model import Model
+from core.notices import Notice
 from core.options import Limits, Options
 from core.progress import Reporter
 from core.results import Watcher
@@ -39,7 +41,9 @@ def train(
     options: Options,
     limits: Limits = Limits(),  # noqa: B008
     watch: Watcher | None = None,
+    notices: Sequence[Notice] = (),
 ) -> Trained:
+    """A fit and its measures. `notices` say what was decided as the data was read."""
     started = perf_counter()
     reporter = Reporter(watch)
     labelled = prepare(data, options, limits, reporter)
@@ -51,6 +55,7 @@ def train(
         if options.folds > count:
             raise DataError("invalid_option", f"folds is more than the {count:,} {units}")
     fitted = fit_labelled(labelled, options, limits, reporter, started)
+    fitted = replace(fitted, notices=[*notices, *fitted.notices])
     model = fitted.model
     if not model.encoding.used.any():
         _refuse_featureless(fitted, options)
@@ -69,7 +74,7 @@ def _refuse_featureless(fitted: Fit, options: Options) -> None:
     """Such a model gives every row the base rate, which only a formula can mean to ask for."""
     reasons = [notice.message for notice in fitted.notices if notice.code == "dropped_column"]
     if reasons or options.formula is None:
-        remedy = "Send a column that varies" + (", or `exclude` fewer" if options.exclude else "")
+        remedy = "Send a column that varies" + ", or leave out fewer" * bool(options.exclude)
         message = " ".join(["no column is left to predict from.", *reasons, remedy])
         raise DataError("no_features", message)
 

@@ -21,6 +21,7 @@ def _gather_groups(document: dict[str, Any]) -> None:
     """Format 1 kept each number's basis on its feature, and its weights column by column."""
     if "habits" in document:
         document["conventions"] = document.pop("habits")
+        document["conventions"].pop("encoding", None)
     features = document.get("features")
     if "groups" in document or not isinstance(features, list):
         return

@@ -7,7 +7,7 @@ from app.documents import signatures
 from app.documents.importing import read_document
 from app.documents.migration import upgrade
 from app.formats.payload import Payload
-from app.schemas.conventions import Habits
+from app.schemas.conventions import Conventions
 from app.schemas.document import PortableModel, Scorer, describe
 from app.schemas.groups import state_of
 from app.schemas.models import CardMetrics, SummaryBody
@@ -33,7 +33,9 @@ class Packed:
     converged: bool
 
 
-def pack_fit(trained: "Trained", options: TrainOptions, habits: Habits, positional: bool) -> Packed:
+def pack_fit(
+    trained: "Trained", options: TrainOptions, conventions: Conventions, positional: bool
+) -> Packed:
     model, root = trained.model, trained.model.covariance_root
     document = PortableModel.model_construct(
         classes=list(model.classes),
@@ -45,7 +47,7 @@ def pack_fit(trained: "Trained", options: TrainOptions, habits: Habits, position
         offsets=list(map(state_of, model.encoding.offsets)),
         weights=model.weights.tolist(),
         covariance_root=None if root is None else root.reshape(len(root), -1).tolist(),
-        conventions=habits,
+        conventions=conventions,
         terms=trained.terms,
         coefficients=trained.coefficients.tolist(),
         fit=trained.fit,

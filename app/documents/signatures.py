@@ -6,7 +6,7 @@ from enum import IntFlag
 
 from pydantic import TypeAdapter
 
-from app.schemas.conventions import Habits
+from app.schemas.conventions import Conventions
 from app.schemas.document import PortableModel
 from core.data.table import Kind, Label
 from core.errors import quote, some
@@ -36,7 +36,7 @@ class Signature:
     used: list[bool]
     declined: list[str]
     positional: bool
-    conventions: Habits
+    conventions: Conventions
     skill: Skill | None
     fitted_here: bool
 

@@ -5,11 +5,9 @@ from collections import Counter
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from app.formats.dates import moment
-from app.formats.numerals import numeral
+from app.columns.numerals import numeral
+from app.columns.tokens import is_missing, is_value
 from app.formats.sheet import unnamed
-from app.formats.spelling import boolean
-from app.formats.spelling import is_missing_number as is_missing
 from core.errors import DataError
 
 _is_unnamed = re.compile(r"x[0-9]+").fullmatch
@@ -126,10 +124,6 @@ def _heads_numbers(cells: list[str], below: list[Row]) -> bool:
             if under and all(map(is_value, under)):
                 return True
     return False
-
-
-def is_value(text: str) -> bool:
-    return bool(numeral(text) or moment(text)) or boolean(text) is not None
 
 
 def _names(cells: list[str], head: list[list[str]], expected: Sequence[str]) -> list[str]:

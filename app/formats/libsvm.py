@@ -6,13 +6,15 @@ from typing import NoReturn
 import numpy as np
 import polars as pl
 
-from app.formats.cells import typed
-from app.formats.frames import cells_of
+from app.columns.cells import column_of
+from app.columns.faults import Faults
+from app.columns.spelling import Spelling
 from app.formats.payload import Payload
 from app.formats.sheet import check_size, no_rows
 from app.formats.sparse import canonical
-from app.formats.spelling import Spelling
+from app.formats.tables import label_type
 from app.formats.text import lines, utf8
+from app.schemas.rows import NO_TEXT_OPTIONS
 from core.data.table import Examples, Table, categorise
 from core.errors import DataError, quote
 from core.options import Limits
@@ -55,7 +57,9 @@ def read_examples(
     table = Table.from_matrix(matrix)
     if first == 0:
         table.names = ("x0", *table.names[:-1])
-    labels = typed(cells_of(heads["label"]), "label", "label", Spelling("text", decimal="."))
+    spelling = Spelling.of("text", NO_TEXT_OPTIONS.model_copy(update={"decimal": "."}))
+    cells = column_of(heads["label"], "label", False)
+    labels = label_type("label", cells, spelling).convert(cells, Faults("label"))
     return Examples(table, categorise(labels))
 
 

@@ -7,6 +7,8 @@ from app.formats.payload import Format, Payload, stream
 from app.formats.sheet import Sheet
 from app.formats.text import utf8
 from app.schemas.rows import TextOptions
+from core.data.table import Examples
+from core.options import Limits
 
 
 def open_sheet(
@@ -44,6 +46,14 @@ def open_sheet(
     from app.formats import csv
 
     return csv.read_sheet(payload, with_tabs(payload.format, options), expected, usual_delimiter)
+
+
+def read_libsvm(
+    payload: Payload, options: TextOptions, limits: Limits, known: Sequence[str] | None = None
+) -> Examples:
+    from app.formats import libsvm
+
+    return libsvm.read_examples(payload, options.encoding or payload.charset, limits, known)
 
 
 def with_tabs(format: Format, options: TextOptions) -> TextOptions:

@@ -5,11 +5,11 @@ from dataclasses import replace
 from functools import partial
 from itertools import chain, repeat
 from operator import itemgetter
-from types import NoneType
 from typing import Any
 
 import numpy as np
 
+from app.columns.cells import NUMBER_TYPES
 from app.formats.sheet import (
     Column,
     Rows,
@@ -25,7 +25,6 @@ from core.arrays import Floats
 from core.errors import DataError, quote
 from core.options import Limits
 
-NUMBER_TYPES = frozenset({int, float, NoneType})
 _FREE_CELLS = 10_000_000
 _IN_CACHE = 500
 

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any, Literal, NamedTuple, TypeAlias
 
 import numpy as np
 
+from app.columns.spelling import Origin
 from app.errors import ApiError
 from core.errors import DataError, quote
 from core.notices import Notice
@@ -18,9 +19,6 @@ if TYPE_CHECKING:
 
 # A file gives a Series, of text or of the file's own type. JSON gives a list or an array.
 Column: TypeAlias = "pl.Series | list[Any] | np.ndarray"
-
-# A JSON body and a typed file (JSON Lines, Parquet, Arrow) mark their strings; in text, all is.
-Origin: TypeAlias = Literal["body", "typed file", "text"]
 
 # How a column is wanted. Parsing text as it is read is much faster than a later cast, so:
 #   text    comes as spelt;

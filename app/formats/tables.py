@@ -1,102 +1,207 @@
-"""A sheet to a Table: each column's role is chosen, for training or by a model, then applied."""
+"""A sheet's rows as a Table, once each column has a type: here, the one that a model gave it."""
 
-from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import replace
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+from typing import Any, TypeVar
 
 import numpy as np
 
-from app.formats.cells import Role, typed
-from app.formats.sheets import Loaded, Sheet, check_size, no_rows
-from app.schemas.conventions import habits_of
-from app.schemas.train import TrainOptions
-from core.data.table import Categories, Kind, Table
+from app.columns.cells import Column, column_of
+from app.columns.conventions import model_types, usual_types
+from app.columns.converters import ColumnType, Number, Unused
+from app.columns.decision import Candidate, decide
+from app.columns.faults import Faults
+from app.columns.profile import profile_of
+from app.columns.spelling import Spelling
+from app.formats.sheet import Form, Rows, Sheet, check_size, no_rows, wrong_width
+from app.schemas.conventions import NO_CONVENTIONS, Conventions, conventions_of
+from app.schemas.rows import TextOptions
+from core.data.parts import cores
+from core.data.table import Categories, Kind, Label, Table
 from core.errors import DataError, some
-from core.formula.formula import read_formula
 from core.options import Limits
 from core.terms.encoding import Encoding
 
-Roles = Mapping[int, Role]
+T = TypeVar("T")
+R = TypeVar("R")
+
+_THREADED_ROWS = 20_000
 
 
-def roles_to_learn(sheet: Sheet, options: TrainOptions) -> Roles:
-    """Every column stays, so that core can name what it leaves out, but some are never read."""
-    formula = read_formula(options.formula)
-    chosen: dict[str | None, Role] = {n: "skip" for n in sheet.names if not formula.reads(n)}
-    chosen.pop(options.group, None)
-    chosen |= dict.fromkeys([*options.categorical, *formula.categories], "category")
-    chosen |= dict.fromkeys(options.exclude, "skip")
-    chosen |= {options.weight: "number"}
-    if options.target not in options.categorical:
-        chosen[options.target] = "label"
-    return {position: chosen.get(name, "guess") for position, name in enumerate(sheet.names)}
-
-
-def roles_to_score(sheet: Sheet, encoding: Encoding, extra: Mapping[str, Role]) -> Roles:
-    """The kinds that a model was trained on, and `extra` columns such as the labels."""
-    if sheet.named:
-        wanted: Mapping[str, Role] = {**encoding.required, **extra}
-        refuse_absent(sheet.names, list(wanted))
-        return {at: wanted[name] for at, name in enumerate(sheet.names) if name in wanted}
-    refuse_absent(sheet.names, list(extra))
-    if (width := len(sheet.names) - len(extra)) != len(encoding.names):
-        raise wrong_width(1, width, len(encoding.names))
-    inputs: Iterator[Role] = (
-        kind if used else "skip" for kind, used in zip(encoding.kinds, encoding.used, strict=True)
+def spelling_of(
+    sheet: Sheet,
+    options: TextOptions,
+    numeric: Iterable[int],
+    conventions: Conventions = NO_CONVENTIONS,
+    missing: Iterable[Label] = (),
+) -> Spelling:
+    """Only the columns that may be read as `numeric` have a say in the decimal mark."""
+    return Spelling.of(
+        sheet.origin,
+        options,
+        conventions,
+        delimiter=sheet.delimiter,
+        one_column=sheet.origin == "text" and len(sheet.names) == 1,
+        head=[sheet.head[at] for at in numeric if at < len(sheet.head)],
+        missing=missing,
     )
-    return {
-        at: extra[name] if name in extra else next(inputs) for at, name in enumerate(sheet.names)
-    }
 
 
-def with_model_dates(sheet: Sheet, encoding: Encoding, extra: Mapping[str, Role]) -> Sheet:
-    """Columns that bind by position get the date patterns of those they stand for."""
-    habits = habits_of(encoding)
-    if sheet.named or not habits.date_formats:
-        return sheet
-    own = dict(zip(encoding.names, (n for n in sheet.names if n not in extra), strict=False))
-    patterns = {own[name]: text for name, text in habits.date_formats.items() if name in own}
-    habits = habits.model_copy(update={"date_formats": patterns})
-
-    def load(roles: Roles, limits: Limits) -> Loaded:
-        loaded = sheet.load(roles, limits)
-        return loaded._replace(spelling=replace(loaded.spelling, habits=habits))
-
-    return replace(sheet, load=load)
+def parsed_form(form: Form, spelling: Spelling) -> Form:
+    """A reader parses numbers with a decimal point, so it may do so only where that is sure."""
+    return form if spelling.origin != "text" or spelling.decimals.trust_points else "text"
 
 
-def read_table(sheet: Sheet, roles: Roles, limits: Limits) -> Table:
-    """The columns at the positions in `roles`. Fixed kinds make parts of one data set agree."""
-    return assemble(sheet, roles, sheet.load(roles, limits), limits)
+def each_column(function: Callable[[T], R], items: Sequence[T], rows: int) -> list[R]:
+    """Long columns are worked on side by side: Polars, Arrow and NumPy let go of the GIL."""
+    if rows < _THREADED_ROWS or len(items) < 2:
+        return list(map(function, items))
+    with ThreadPoolExecutor(cores()) as threads:
+        return list(threads.map(function, items))
 
 
-def assemble(sheet: Sheet, roles: Roles, loaded: Loaded, limits: Limits) -> Table:
-    check_size(loaded.rows, len(roles), limits)
-    # Room for every column, filled from the top: pages that stay untouched cost no memory.
-    block = np.empty((sum(role != "category" for role in roles.values()), loaded.rows))
-    kinds: list[Kind] = []
-    categories: list[Categories] = []
-    for position, role in roles.items():
-        slot = len(kinds) - len(categories)
-        if role == "skip":
-            block[slot] = 0
-            kinds.append("number")
-            continue
-        column = typed(loaded.fetch(position, role), role, sheet.names[position], loaded.spelling)
-        if isinstance(column, Categories):
-            categories.append(column)
-            kinds.append("category")
+def assemble(
+    types: Mapping[str, ColumnType],
+    column: Callable[[str], Column],
+    rows: Rows,
+    named: bool,
+    faults: dict[int, str] | None = None,
+) -> Table:
+    """The table that has these columns, in this order."""
+    kinds = tuple(found.kind for found in types.values())
+    block = np.empty((len(kinds) - kinds.count("category"), rows.count))
+    slots = np.cumsum([kind != "category" for kind in kinds]).tolist()
+
+    def convert(item: tuple[str, int]) -> Categories | None:
+        name, slot = item
+        if isinstance(found := types[name], Unused):
+            typed = found.blank(rows.count)
         else:
-            block[slot] = column.values
-            kinds.append(column.kind)
-    names = tuple(sheet.names[position] for position in roles)
-    numbers = block[: len(kinds) - len(categories)].T
-    return Table(names, tuple(kinds), numbers, categories, sheet.named)
+            typed = found.convert(column(name), Faults(name, rows.start, faults))
+        if isinstance(typed, Categories):
+            return typed
+        block[slot - 1] = typed.values
+        return typed.words
+
+    # A row's first fault is that of its first column only if they take turns.
+    items = list(zip(types, slots, strict=True))
+    coded = each_column(convert, items, rows.count if faults is None else 0)
+    categories = [c for c, kind in zip(coded, kinds, strict=True) if c and kind == "category"]
+    words = {at: c for at, c in enumerate(coded) if c and kinds[at] != "category"}
+    return Table(tuple(types), kinds, block.T, categories, named, words)
 
 
-def with_rows(table: Table) -> Table:
-    if not table.rows:
-        raise no_rows()
-    return table
+@dataclass
+class Plan:
+    """How to read a sheet for a model: ask it for `wanted`, and give each batch to `table`.
+
+    A file has one author, so what its cells show of decimal marks and of the order of dates holds
+    for the rest of it. The rows of a JSON body may come from anywhere.
+    """
+
+    wanted: dict[int, Form]
+    types: dict[str, ColumnType]
+    places: dict[str, int]
+    target: str | None
+    spelling: Spelling
+    named: bool
+
+    def table(self, rows: Rows, faults: dict[int, str] | None = None) -> Table:
+        """With `faults`, a bad cell is left missing, and its row's index and message go there."""
+
+        def column(name: str) -> Column:
+            found = self.types[name]
+            as_text = found.kind == "category" and name != self.target
+            cells = column_of(rows.columns[self.places[name]], name, as_text)
+            if self.spelling.origin != "body":
+                self.types[name] = found.narrowed(cells)
+            return cells
+
+        if self.target is not None:
+            labels = column_of(rows.columns[self.places[self.target]], self.target, False)
+            self.types[self.target] = label_type(self.target, labels, self.spelling)
+        needed = [name for name, found in self.types.items() if not isinstance(found, Unused)]
+        columns = dict(zip(needed, each_column(column, needed, rows.count), strict=True))
+        return assemble(self.types, columns.__getitem__, rows, self.named, faults)
+
+    def read(self, sheet: Sheet, limits: Limits) -> tuple[Table, Rows]:
+        """All the rows at once."""
+        rows = sheet.read(self.wanted, limits)
+        if not rows.count:
+            raise no_rows()
+        check_size(rows.count, len(self.types), limits)
+        return self.table(rows), rows
+
+
+def for_model(
+    sheet: Sheet,
+    encoding: Encoding,
+    options: TextOptions,
+    target: str | None = None,
+    numbers: Sequence[str] = (),
+) -> Plan:
+    """The model's columns, and beside them any labels, and `numbers` such as the weights."""
+    extra = [*numbers] if target is None else [*numbers, target]
+    if sheet.named:
+        refuse_absent(sheet.names, [*encoding.required, *extra])
+        inputs = {name: name for name in encoding.required}
+    else:
+        refuse_absent(sheet.names, extra)
+        own = [name for name in sheet.names if name not in extra]
+        if len(own) != len(encoding.names):
+            raise wrong_width(1, len(own), len(encoding.names))
+        inputs = dict(zip(own, encoding.names, strict=True))
+    places = {name: at for at, name in enumerate(sheet.names) if name in inputs or name in extra}
+    kinds: dict[str, Kind | None] = {name: encoding.required.get(inputs[name]) for name in inputs}
+    kinds |= dict.fromkeys(numbers, "number")
+    numeric = [places[name] for name, kind in kinds.items() if kind == "number"]
+    conventions = conventions_of(encoding)
+    spelling = spelling_of(sheet, options, numeric, conventions, conventions.missing)
+    usual = sheet.origin == "body" and not options.spell_values
+    known = usual_types(encoding) if usual else model_types(encoding, spelling)
+
+    types: dict[str, ColumnType] = {}
+    wanted: dict[int, Form] = {}
+    for name, at in places.items():
+        if name == target:
+            types[name], wanted[at] = Unused("category"), "label"
+        elif kinds[name] is None:
+            types[name] = Unused("number")
+        else:
+            extra_type = Number("number", decimals=spelling.decimals)
+            types[name] = (
+                known[inputs[name]] if name in inputs and name not in extra else extra_type
+            )
+            wanted[at] = parsed_form("number", spelling) if kinds[name] == "number" else "text"
+    return Plan(wanted, types, places, target, spelling, sheet.named)
+
+
+def label_type(name: str, labels: Column, spelling: Spelling) -> ColumnType:
+    return decide(Candidate(name, "label", profile_of(labels, spelling)), spelling).type
+
+
+def one_row(row: Any, encoding: Encoding) -> Table | None:
+    """The commonest request, one record, without the cost of columns. None if it needs them."""
+    numbers, categories = [], []
+    for name, found in usual_types(encoding).items():
+        # An absent column shows as an object, which no type takes.
+        value = found.convert_one(row.get(name, row))
+        if value is None:
+            return None
+        if type(value) is Categories:
+            categories.append(value)
+        else:
+            numbers.append(value)
+    required, matrix = encoding.required, np.array([numbers], dtype=np.float64)
+    return Table(tuple(required), tuple(required.values()), matrix, categories)
+
+
+def takes_matrix(encoding: Encoding) -> bool:
+    """Whether core can score plain numbers as they are: none is a date, or means missing."""
+    conventions = conventions_of(encoding)
+    special = conventions.sentinels or conventions.missing or conventions.blank_levels
+    return not special and "date" not in encoding.kinds
 
 
 def refuse_absent(names: Sequence[str], wanted: Sequence[str]) -> None:
@@ -108,10 +213,3 @@ def refuse_absent(names: Sequence[str], wanted: Sequence[str]) -> None:
             f"{some(names, len(names), limit=10)}. Add or rename what is absent, or, if a file "
             "was misread, set `header` or `delimiter`",
         )
-
-
-def wrong_width(row: int, width: int, expected: int) -> DataError:
-    return DataError(
-        "wrong_feature_count",
-        f"row {row} has {width} feature{'s' * (width != 1)}; the model takes {expected}",
-    )

@@ -1,34 +1,32 @@
 """Labelled rows in any format, for training and for evaluation."""
 
 from collections.abc import Callable
+from contextlib import AbstractContextManager, nullcontext
 from dataclasses import replace
 from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 
-from app.formats.cells import NUMBER_TYPES, Role, distinct, of_one_type
-from app.formats.files import read_libsvm, read_sheet
+from app.columns.cells import NUMBER_TYPES, categories_of
+from app.columns.labels import refuse_mixed
+from app.formats.examples import Findings, read_examples
 from app.formats.json_body import one_form, read_body
-from app.formats.payload import Payload
-from app.formats.rows import checked_rows, sheet_of_rows
-from app.formats.sheets import check_size, checked_names
+from app.formats.payload import Payload, stream
+from app.formats.readers import open_sheet, read_libsvm
+from app.formats.records import checked_rows, sheet_of_frame, sheet_of_rows
+from app.formats.sheet import Sheet, checked_names, no_rows
 from app.formats.sparse import read_sparse
-from app.formats.spelling import Spelling
-from app.formats.tables import (
-    assemble,
-    read_table,
-    roles_to_learn,
-    roles_to_score,
-    with_model_dates,
-    with_rows,
-)
-from app.formats.text import chunks, stream
-from app.schemas.conventions import NO_HABITS, Habits, habits_of
+from app.formats.tables import for_model
+from app.formats.text import chunks
+from app.schemas.conventions import conventions_of
 from app.schemas.query import Query, from_query
 from app.schemas.train import EvaluateOptions, LabelledOptions, TrainOptions
 from core.arrays import Floats
+from core.data.parts import LocalParts
 from core.data.table import Categories, Examples, Table
 from core.errors import DataError, quote
+from core.formula.formula import counts_in
+from core.notices import Notice
 from core.options import Limits
 from core.terms.encoding import Encoding
 
@@ -49,7 +47,17 @@ class Training(NamedTuple):
 
     examples: Examples | None
     options: TrainOptions
-    habits: Habits = NO_HABITS
+    findings: Findings = Findings()
+
+
+class _Upload(NamedTuple):
+    sheet: Sheet
+
+    def open(self) -> Sheet:
+        return self.sheet
+
+    def located(self) -> AbstractContextManager[None]:
+        return nullcontext()
 
 
 def read_training(
@@ -72,58 +80,61 @@ def read_training(
             raise DataError("invalid_request", "`source` stands in place of data; send only one")
         return Training(None, options)
     if payload.format == "libsvm":
+        _refuse_missing(options)
         return Training(_labelled_libsvm(read_libsvm(payload, options, limits), options), options)
     _check_labelling(payload, members, options)
     if payload.format != "json":
-        sheet = read_sheet(payload, options, expected_header(options))
+        sheet = open_sheet(payload, options, expected_header(options))
         _refuse_one_line(payload)
     elif one_form(members.features, members.sparse) == "sparse":
+        _refuse_missing(options)
         matrix = read_sparse(members.sparse, limits)
         return Training(_examples(_matrix(matrix, options), members), options)
     else:
-        rows = checked_rows(members.features)
-        if isinstance(rows, np.ndarray) and not options.categorical:
-            check_size(*rows.shape, limits)  # type: ignore[call-arg]
-            return Training(_examples(_matrix(rows, options), members), options)
-        sheet = sheet_of_rows(rows, Spelling.of("body", options))
-    sheet = sheet.renamed(options.feature_names)
-    roles = roles_to_learn(sheet, options)
-    loaded = sheet.load(roles, limits)
-    table = assemble(sheet, roles, loaded, limits)
-    return Training(_examples(table, members), options, loaded.spelling.learnt())
+        frame = sheet_of_frame(members.features, expected_header(options))
+        sheet = frame or sheet_of_rows(checked_rows(members.features))
+    pieces, findings = read_examples(LocalParts([_Upload(sheet)]), options, limits)
+    table = pieces.reduce(lambda examples: examples.table, lambda first, _: first)
+    return Training(_examples(table, members), options, findings)
 
 
 def read_labelled(
     payload: Payload, query: Query, encoding: Encoding, limits: Limits, default_target: str | None
-) -> tuple[Examples, EvaluateOptions]:
+) -> tuple[Examples, EvaluateOptions, list[Notice]]:
     """Rows to judge a model on, typed as it was trained. The options say where labels are."""
     members, options = _read_request(payload, query, EvaluateOptions)
     if payload.format == "libsvm":
         examples = read_libsvm(payload, options, limits, encoding.names)
-        return _labelled_libsvm(examples, options), options
+        return _labelled_libsvm(examples, options), options, []
     if options.target is None and members.labels is None:
         options = options.model_copy(update={"target": default_target})
     _check_labelling(payload, members, options)
-    named: dict[str | None, Role] = {options.weight: "number", options.target: "label"}
-    extra = {name: role for name, role in named.items() if name is not None}
+    counts = [name for count in counts_in(options.target) for name in count.columns]
+    target = None if counts else options.target
+    numbers = [name for name in dict.fromkeys([*counts, options.weight]) if name is not None]
+    extra = numbers if target is None else [*numbers, target]
+    expected, required = [*encoding.names, *extra], list(encoding.required)
     if payload.format != "json":
-        expected = [*encoding.names, *extra]
-        sheet = read_sheet(payload, options, _unless_renamed(expected, options), encoding)
+        delimiter = conventions_of(encoding).delimiter
+        expected = _unless_renamed(expected, options)
+        sheet: Sheet | None = open_sheet(payload, options, expected, delimiter, required)
     elif one_form(members.features, members.sparse) == "sparse":
-        return _examples(_matrix(read_sparse(members.sparse, limits), options), members), options
+        table = _matrix(read_sparse(members.sparse, limits), options)
+        return _examples(table, members), options, []
     else:
-        rows = checked_rows(members.features, None if extra else len(encoding.names))
-        spelling = Spelling.of("body", options, habits_of(encoding))
-        sheet = sheet_of_rows(rows, spelling, list(encoding.required))
-    sheet = with_model_dates(sheet.renamed(options.feature_names), encoding, extra)
-    table = read_table(sheet, roles_to_score(sheet, encoding, extra), limits)
-    return _examples(table, members), options
+        sheet = sheet_of_frame(members.features, expected)
+    if sheet is None:
+        width = None if extra else len(encoding.names)
+        sheet = sheet_of_rows(checked_rows(members.features, width), required)
+    sheet = sheet.renamed(options.feature_names)
+    table, rows = for_model(sheet, encoding, options, target, numbers).read(sheet, limits)
+    return _examples(table, members), options, list(rows.notices)
 
 
 def _read_request(payload: Payload, query: Query, model: type[Chosen]) -> tuple[_Members, Chosen]:
     if payload.format != "json" or (query and not payload.size):
         return _Members(), from_query(model, query)
-    body = read_body(payload)
+    body = read_body(payload, dict(query).get("encoding"))
     weights = body.pop("weight") if type(body.get("weight")) is list else None
     features, sparse, labels = (body.pop(name, None) for name in ("features", "sparse", "labels"))
     options = from_query(model, query, body, also=("features", "sparse", "labels"))
@@ -145,7 +156,13 @@ def _check_labelling(payload: Payload, members: _Members, options: LabelledOptio
 def expected_header(options: TrainOptions) -> list[str]:
     """The names that the options lead one to expect in a file's header."""
     named = [options.target, options.weight, *options.exclude, *options.categorical]
+    named += [options.group, *options.numeric]
     return _unless_renamed([n for n in (*named, *options.include) if n is not None], options)
+
+
+def _refuse_missing(options: TrainOptions) -> None:
+    if options.missing:
+        raise DataError("invalid_option", "sparse data cannot have gaps; leave out `missing`")
 
 
 def _refuse_one_line(payload: Payload) -> None:
@@ -185,7 +202,8 @@ def _matrix(matrix: Any, options: LabelledOptions) -> Table:
 
 
 def _examples(table: Table, members: _Members) -> Examples:
-    rows = with_rows(table).rows
+    if not (rows := table.rows):
+        raise no_rows()
     labels = None if members.labels is None else _labels(_one_a_row(members.labels, "labels", rows))
     if members.weights is None:
         return Examples(table, labels)
@@ -204,8 +222,8 @@ def _one_a_row(values: Any, name: str, rows: int) -> list[Any]:
 
 
 def _labels(values: list[Any]) -> Categories:
-    codes, levels = distinct(values, "`labels`")
-    of_one_type(levels, "`labels`")
+    codes, levels = categories_of(values, "`labels`")
+    refuse_mixed(levels, "`labels`")
     return Categories(codes, levels)
 
 

@@ -3,7 +3,7 @@
 from app.formats.payload import Payload
 from app.formats.replies import json_reply
 from app.formats.scoring import table_from_rows
-from app.formats.sheets import check_size
+from app.formats.sheet import check_size
 from app.protocols.messages import content_of, read_message
 from app.schemas.protocols import InstancesRequest, ScoringParameters
 from app.services.cache import Served

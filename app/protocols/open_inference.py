@@ -8,7 +8,7 @@ import orjson
 
 from app.formats.payload import Payload
 from app.formats.scoring import table_from_columns, table_from_rows
-from app.formats.sheets import check_size
+from app.formats.sheet import check_size
 from app.protocols.messages import content_of, read_message
 from app.protocols.tensors import DTYPES, Array, read_tensors, text_to_bytes
 from app.schemas.protocols import Datatype, InferParameters, InferRequest, TensorMetadata

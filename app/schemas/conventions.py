@@ -3,14 +3,14 @@
 from dataclasses import dataclass
 from typing import Annotated, Literal
 
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import BaseModel, ConfigDict, Field, FiniteFloat
 
 from app.schemas.rows import Delimiter
 from core.terms.encoding import Encoding
 
 
-class Habits(BaseModel):
-    """What settles text that could mean two things. Text that has one meaning keeps it."""
+class Conventions(BaseModel):
+    """What settles a cell that could mean two things."""
 
     model_config = ConfigDict(extra="forbid", frozen=True, strict=True)
 
@@ -20,26 +20,31 @@ class Habits(BaseModel):
     decimal: Literal[".", ","] | None = Field(
         default=None, description="The decimal mark of data that has this `delimiter`."
     )
-    encoding: str | None = Field(
-        default=None,
-        max_length=40,
-        description="The character encoding of files that are not Unicode.",
-    )
     date_formats: dict[str, Annotated[str, Field(max_length=100)]] = Field(
         default={},
         description="By column: a pattern, whose order of day and month holds for any date.",
     )
+    first_years: dict[str, Annotated[int, Field(ge=1, le=9900)]] = Field(
+        default={}, description="By column: where two-digit years start, if not in 1969."
+    )
+    missing: list[str] = Field(default=[], description="The training option of that name.")
+    sentinels: dict[str, list[FiniteFloat]] = Field(
+        default={}, description="By column: the numbers, or days since 1970, that mean missing."
+    )
+    blank_levels: dict[str, str] = Field(
+        default={}, description="By column: the level, such as NA, that a blank stands for."
+    )
 
 
-NO_HABITS = Habits()
+NO_CONVENTIONS = Conventions()
 
 
 @dataclass(frozen=True, eq=False)
 class SpeltEncoding(Encoding):
-    """A stored model's encoding. Core knows nothing of text, so the habits are added here."""
+    """A stored model's encoding. Core knows nothing of text, so the conventions are added here."""
 
-    habits: Habits = NO_HABITS
+    conventions: Conventions = NO_CONVENTIONS
 
 
-def habits_of(encoding: Encoding) -> Habits:
-    return encoding.habits if isinstance(encoding, SpeltEncoding) else NO_HABITS
+def conventions_of(encoding: Encoding) -> Conventions:
+    return encoding.conventions if isinstance(encoding, SpeltEncoding) else NO_CONVENTIONS

@@ -7,7 +7,7 @@ import numpy as np
 from pydantic import BaseModel, ConfigDict, Field, JsonValue, with_config
 from typing_extensions import TypedDict
 
-from app.schemas.conventions import NO_HABITS, Habits, SpeltEncoding
+from app.schemas.conventions import NO_CONVENTIONS, Conventions, SpeltEncoding
 from app.schemas.groups import GroupState, group_of
 from app.schemas.models import (
     CardBody,
@@ -87,7 +87,7 @@ class Scorer(BaseModel):
     covariance_root: Matrix | None = Field(
         None, description="For `interval`: R, where RᵀR is the covariance of all the `weights`."
     )
-    conventions: Habits = NO_HABITS
+    conventions: Conventions = NO_CONVENTIONS
 
     def columns(self) -> list[EncodedFeature]:
         return [{"name": f} if isinstance(f, str) else f for f in self.features]
@@ -100,7 +100,7 @@ class Scorer(BaseModel):
         )
         if self.groups is None:
             groups = plain_groups(inputs)
-        return SpeltEncoding(inputs, groups, offsets, habits=self.conventions)
+        return SpeltEncoding(inputs, groups, offsets, conventions=self.conventions)
 
     def to_model(self) -> Model:
         weights = np.array(self.weights, dtype=np.float64)

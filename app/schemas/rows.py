@@ -77,3 +77,14 @@ class TextOptions(BaseModel):
     date_format: str | None = Field(
         None, max_length=100, description="How dates are spelt, such as `%d/%m/%Y`."
     )
+    first_year: Annotated[int, Field(ge=1, le=9900), NUMERIC] | None = Field(
+        None, description="Two-digit years fall in the hundred years that start with this one."
+    )
+
+    @property
+    def spell_values(self) -> bool:
+        """Whether any of these says how numbers or dates are written."""
+        return bool(self.decimal or self.date_format or self.first_year)
+
+
+NO_TEXT_OPTIONS = TextOptions.model_construct()

@@ -41,6 +41,10 @@ def _from_pairs(value: object) -> object:
     return merged
 
 
+def _in_list(value: object) -> object:
+    return value if isinstance(value, list) else [value]
+
+
 class LabelledOptions(TextOptions, _Labelling):  # type: ignore[misc]
     feature_names: Names | None = Field(None, description="Names for columns that have none.")
 
@@ -62,6 +66,12 @@ class TrainOptions(LabelledOptions, _Options):  # type: ignore[misc]
     )
     metadata: Annotated[Metadata, BeforeValidator(_from_pairs)] = Field(
         {}, description="Your own strings, returned on the card; in a URL or a flag, key=value."
+    )
+    numeric: Names = Field([], description="Columns to take as numbers, as they stand.")
+    missing: Annotated[list[LabelValue], BeforeValidator(_in_list)] = Field(
+        [],
+        max_length=100,
+        description="More spellings or numbers that mean missing, such as `unknown` or `-1`.",
     )
     source: str | None = Field(
         None,

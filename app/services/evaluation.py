@@ -58,8 +58,9 @@ def _score(rows: Rows, served: Served) -> tuple[Scored, list[Notice], EvaluateOp
 
     model = served.model
     payload, query, target, limits = rows
-    examples, options = read_labelled(payload, query, model.encoding, limits, target)
-    return *score_examples(model, examples, options.target, options.weight), options
+    examples, options, notices = read_labelled(payload, query, model.encoding, limits, target)
+    scored, later = score_examples(model, examples, options.target, options.weight)
+    return scored, notices + later, options
 
 
 def _costs(options: EvaluateOptions, classes: int) -> Costs | None:

@@ -39,17 +39,19 @@ def fit_body(
     from app.formats.training import read_training
     from core.train import train
 
-    examples, options, habits = read_training(payload, query, limits, retraining.fill_in)
+    examples, options, findings = read_training(payload, query, limits, retraining.fill_in)
     if options.name is not None:
         check_name(options.name)
     if examples is None:
         return options
     served, report = retraining.served_by(options.name), _Reporter()
     trained, options = retraining.refit(
-        lambda chosen: train(examples, chosen.for_core(), limits, report), options, served
+        lambda chosen: train(examples, findings.options(chosen), limits, report, findings.notices),
+        options,
+        served,
     )
-    habits = retraining.carried_conventions(habits, served)
-    packed = packing.pack_fit(trained, options, habits, positional=not examples.table.named)
+    conventions = retraining.carried_conventions(findings.conventions, served)
+    packed = packing.pack_fit(trained, options, conventions, positional=not examples.table.named)
     return Fitted(packed, options.name, options.force)
 
 
@@ -65,8 +67,8 @@ def fit_source(options: TrainOptions, settings: Settings) -> Fitted:
         )
     finally:
         signal.signal(signal.SIGTERM, previous)
-    habits = retraining.carried_conventions(trained.habits, served)
-    packed = packing.pack_fit(trained, options, habits, positional=False)
+    conventions = retraining.carried_conventions(trained.conventions, served)
+    packed = packing.pack_fit(trained, options, conventions, positional=False)
     return Fitted(packed, options.name, options.force)
 
 

@@ -12,7 +12,7 @@ import orjson
 from app.documents import signatures
 from app.documents.signatures import Signature
 from app.errors import ApiError
-from app.schemas.conventions import Habits
+from app.schemas.conventions import Conventions
 from app.schemas.query import validated
 from app.schemas.train import TrainOptions
 from app.workers import child_main
@@ -78,7 +78,7 @@ def refit(
     return trained, options
 
 
-def carried_conventions(own: Habits, served: Signature | None) -> Habits:
+def carried_conventions(own: Conventions, served: Signature | None) -> Conventions:
     """Where the new data shows no spelling of its own, callers keep the one that they use."""
     if served is None:
         return own

@@ -1,14 +1,11 @@
 """A run of one file's rows, which any process can read by itself."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Collection, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Iterator, Sequence
+from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass
 
-from app.formats import sheets
-from app.formats.files import spelt
 from app.formats.sheet import Sheet
-from app.schemas.rows import TextOptions
 from app.sources.folders import with_folder_columns
 from app.sources.root import File
 from core.errors import DataError
@@ -30,8 +27,8 @@ class Partition(ABC):
         """Its columns, and those that the folders above it stand for."""
         return with_folder_columns(self._open(), self.file.name)
 
-    def sheet(self, options: TextOptions, verbatim: Collection[str] = ()) -> sheets.Sheet:
-        return spelt(self.open(), options, verbatim=verbatim)
+    def located(self) -> AbstractContextManager[None]:
+        return located(self.place)
 
     @abstractmethod
     def _open(self) -> Sheet: ...

@@ -5,14 +5,14 @@ from functools import partial
 from importlib.util import find_spec
 
 from app.errors import ApiError
-from app.formats.sheets import check_size
-from app.schemas.conventions import Habits
+from app.formats.examples import read_examples
+from app.formats.sheet import check_size
+from app.schemas.conventions import Conventions
 from app.schemas.train import TrainOptions
 from app.settings import Settings
 from app.sources.layout import Spread, check_formats, lay_out
 from app.sources.parquet import RowGroups
 from app.sources.partition import PARTITION_BYTES
-from app.sources.reading import read_examples
 from app.sources.root import File, find_files
 from core.data.parts import LocalParts
 from core.errors import DataError
@@ -24,7 +24,7 @@ from core.train import Trained, train
 class FromSource(Trained):
     """With how the files were spelt, which the model keeps for reading rows to score."""
 
-    habits: Habits
+    conventions: Conventions
 
 
 def train_from_source(options: TrainOptions, settings: Settings, watch: Watcher) -> FromSource:
@@ -67,8 +67,9 @@ def _train(
         check_size(sum(part.rows for part in groups), len(groups[0].names), limits)
     watch(Progress("reading", 0.01))
     parts = spread(partitions, [partition.size for partition in partitions])
-    examples, habits = read_examples(parts, options, settings.limits)
-    return FromSource(**vars(train(examples, options.for_core(), limits, watch)), habits=habits)
+    examples, findings = read_examples(parts, options, settings.limits)
+    trained = train(examples, findings.options(options), limits, watch, findings.notices)
+    return FromSource(**vars(trained), conventions=findings.conventions)
 
 
 class _Latest:

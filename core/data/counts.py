@@ -1,7 +1,5 @@
 """Counting a column's values across pieces, and the levels that follow from the counts."""
 
-import heapq
-from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
@@ -9,10 +7,6 @@ import numpy as np
 from core.arrays import Floats
 from core.data.levels import Levels, commonest_spellings, in_order
 from core.data.table import Categories, Numbers, categorise, level_text
-
-# A piece whose values never repeat reports only the first so many in sorted order. Those are
-# enough to see whether pieces share values, and an ID column is never gathered in one place.
-SKETCH = 5_000
 
 _POOL_ABOVE_LEVELS = 50
 _POOL_BELOW_ROWS = 5
@@ -31,54 +25,37 @@ class Amount(NamedTuple):
         )
 
 
-@dataclass(frozen=True)
-class Counts:
-    """How much there is of each value, with "" for blanks. `partial` if a piece was sketched."""
-
-    values: dict[str, Amount]
-    partial: bool = False
-
-    @property
-    def never_repeats(self) -> bool:
-        rows = [amount.rows for text, amount in self.values.items() if text.strip()]
-        return len(rows) > 1 and max(rows) == 1
+# How much there is of each value, with "" for blanks.
+Counts = dict[str, Amount]
 
 
 def count(
-    column: Numbers | Categories,
-    copies: Floats | None = None,
-    weights: Floats | None = None,
-    *,
-    sketch: bool = False,
+    column: Numbers | Categories, copies: Floats | None = None, weights: Floats | None = None
 ) -> Counts:
     codes, levels = categorise(column)
     shifted = codes + np.intp(1)
     rows = np.bincount(shifted, None, len(levels) + 1)
     present = np.flatnonzero(rows[1:]).tolist()
-    partial = sketch and len(present) > SKETCH and rows[1:].max() == 1
-    if partial:
-        present = heapq.nsmallest(SKETCH, present, key=levels.__getitem__)
     places = [0, *(index + 1 for index in present)]
     sums = (rows if by is None else np.bincount(shifted, by, len(rows)) for by in (copies, weights))
     blank, *amounts = map(Amount, rows[places].tolist(), *(each[places].tolist() for each in sums))
     values = dict(zip((level_text(levels[index]) for index in present), amounts, strict=True))
-    return merge(Counts(values, partial), Counts({"": blank} if blank.rows else {}))
+    return merge(values, {"": blank} if blank.rows else {})
 
 
 def merge(a: Counts, b: Counts) -> Counts:
-    both = {text: a.values[text].plus(b.values[text]) for text in a.values.keys() & b.values.keys()}
-    return Counts(a.values | b.values | both, a.partial or b.partial)
+    return a | b | {text: a[text].plus(b[text]) for text in a.keys() & b.keys()}
 
 
 def to_levels(counts: Counts, *, exact: bool) -> tuple[Levels, bool]:
     """The column's levels, and whether any spellings were merged."""
     if exact:
-        spelling = {text: text if text.strip() else "" for text in counts.values}
+        spelling = {text: text if text.strip() else "" for text in counts}
     else:
-        spelling = commonest_spellings({text: each.rows for text, each in counts.values.items()})
+        spelling = commonest_spellings({text: each.rows for text, each in counts.items()})
     rows = dict.fromkeys(spelling.values(), 0.0)
     weights = dict.fromkeys(spelling.values(), 0.0)
-    for text, amount in counts.values.items():
+    for text, amount in counts.items():
         rows[spelling[text]] += amount.copies
         weights[spelling[text]] += amount.weight
     total = sum(weights.values())

@@ -13,6 +13,15 @@ from core.data.table import Label, level_text
 UNSEEN = -1
 BLANK = -2
 
+# How programs write a blank as text.
+NULL_WORDS = frozenset({"na", "?", "n/a", "#n/a", "nan", "null"})
+
+_TRUTHS = dict.fromkeys(("true", "yes", "y", "t", "1"), "true")
+_TRUTHS |= dict.fromkeys(("false", "no", "n", "f", "0"), "false")
+# Spaces of every width, and full- and half-width forms. NFKC would also take 10² for 102.
+_WIDTHS = (0xA0, *range(0x2000, 0x200B), 0x202F, 0x205F, 0x3000, *range(0xFF01, 0xFFEF))
+_PLAIN_FORMS = {code: unicodedata.normalize("NFKC", chr(code)) for code in _WIDTHS}
+_PLAIN_FORMS |= dict.fromkeys((0xAD, 0x200B, 0x2060, 0xFEFF), "")  # invisible
 _PLAIN_NUMBER = re.compile(r"-?(0|[1-9]\d*)\.\d+")
 
 
@@ -47,7 +56,31 @@ class Levels:
             return BLANK
         if not self.exact and (slot := self._by_spelling.get(spelling_key(text))) is not None:
             return slot
-        return self._by_value.get(value_key(text), UNSEEN)
+        if (slot := self._by_value.get(value_key(text))) is not None:
+            return slot
+        key = spelling_key(text)
+        if self.missing and not self.pooled and key in NULL_WORDS:
+            return BLANK
+        return self._by_meaning.get(self._meaning(key), UNSEEN)
+
+    def _meaning(self, key: str) -> str:
+        """What is left of a level that another program has read and written: 02134 as 2134."""
+        if self._yes_or_no:
+            return _TRUTHS.get(key, key)
+        key = value_key(key)
+        return key.lstrip("0") or "0" if key.isdecimal() else ""
+
+    @cached_property
+    def _yes_or_no(self) -> bool:
+        keys = [key for key in map(spelling_key, self.names) if key not in NULL_WORDS]
+        return sorted(_TRUTHS.get(key, "") for key in keys) == ["false", "true"]
+
+    @cached_property
+    def _by_meaning(self) -> dict[str, int]:
+        """Only where one level has that meaning."""
+        meanings = [self._meaning(spelling_key(name)) for name in self.names]
+        counts = Counter(meanings)
+        return {m: slot for slot, m in enumerate(meanings) if m and counts[m] == 1}
 
     @cached_property
     def _by_name(self) -> dict[str, int]:
@@ -63,8 +96,10 @@ class Levels:
 
 
 def spelling_key(text: str) -> str:
-    """What spellings share when they differ only in case, outer spaces or Unicode composition."""
-    return unicodedata.normalize("NFC", text.strip().casefold())
+    """What spellings share when they differ only in case, outer spaces or Unicode form."""
+    if text.isascii():
+        return text.strip().lower()
+    return unicodedata.normalize("NFC", text.translate(_PLAIN_FORMS).strip().casefold())
 
 
 def value_key(text: str) -> str:

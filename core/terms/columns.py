@@ -1,6 +1,5 @@
-"""Deciding what each input column is: a number, a category, or left out."""
+"""What each input column holds, in sum, and whether it varies enough to be of use."""
 
-import re
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from functools import partial
@@ -12,7 +11,6 @@ from core.data import counts, moments
 from core.data.counts import Counts
 from core.data.labels import Labelled, Piece, unknown_column
 from core.data.moments import Moments
-from core.data.table import Numbers
 from core.errors import DataError, quote, some
 from core.formula.formula import read_formula
 from core.formula.groups import learn_formula, roles
@@ -21,16 +19,6 @@ from core.options import Options
 from core.terms.encoding import Encoding
 from core.terms.inputs import Inputs
 from core.terms.registry import DEFAULT
-
-_ID_NAME = re.compile(
-    r"""^\s*(Unnamed:\ \d+)?\s*$  # blank, which pandas reads back as "Unnamed: 0"
-    | ( (^|[^A-Za-z])(?i:id|index)  # the word, set apart
-      | [a-z](I[Dd]|Index) | [A-Z](Id|Index)  # or marked by its case
-      | (?i:customer|client|user|member|account|passenger|patient|person|student|employee
-           |order|product|item|transaction|session|record|row)(?i:id|index)  # or run together
-      )\s*$""",
-    re.VERBOSE,
-)
 
 
 @dataclass(frozen=True)
@@ -68,20 +56,13 @@ def learn_inputs(
     if "category" in data.kinds:
         is_text[:] = [kind == "category" for kind in data.kinds]
     wanted = ~(role["label"] | role["exclude"])
-    protected = role["include"] | role["categorical"]
     categorical = wanted & (is_text | role["categorical"] | role["category"])
     numeric = wanted & ~categorical
-    maybe_ids = [] if data.sparse else _maybe_ids(data, numeric & ~protected)
 
     categories = np.flatnonzero(categorical).tolist()
     # Fractional weights are no counts of rows, whatever their scale.
     unbalance = None if data.fractional else data.unbalance
-    survey = partial(_survey, unbalance, {c: not protected[c] for c in categories}, maybe_ids)
-    measured, counted = data.pieces.reduce(survey, _merge)
-    ids = {c for c, found in counted.items() if found and found.never_repeats and not protected[c]}
-    if again := [c for c in categories if c not in ids and (found := counted[c]) and found.partial]:
-        recount = partial(_count, unbalance, dict.fromkeys(again, False))
-        counted |= data.pieces.reduce(recount, _merge_counts)
+    measured, counted, worded = data.pieces.reduce(partial(_survey, unbalance, categories), _merge)
 
     stored = np.cumsum(~is_text) - 1
     mean, deviation = np.zeros((2, len(data.names)))
@@ -91,10 +72,10 @@ def learn_inputs(
     gaps[numeric] = (measured.gaps[among] > 0) & (measured.weight[among] > 0)
     _refuse_extremes(data, mean, deviation, gaps)
     words = {}
-    for column, spoken in data.pieces.reduce(_count_words, _merge_counts).items():
-        if numeric[column] and spoken and (texts := sorted(filter(None, spoken.values))):
+    for column, spoken in worded.items():
+        if numeric[column] and (texts := sorted(filter(None, spoken))):
             words[column] = tuple(texts)
-            gaps[column] = measured.gaps[stored[column]] > sum(spoken.values[t].rows for t in texts)
+            gaps[column] = measured.gaps[stored[column]] > sum(spoken[t].rows for t in texts)
     # Differences in the last bit or two are rounding, as between 0.3 and 0.1 + 0.2.
     deviation[deviation <= 2e-16 * np.abs(mean)] = 0
     constant = numeric & (deviation == 0) & ~gaps
@@ -102,14 +83,12 @@ def learn_inputs(
 
     levels, merged = {}, []
     for column in categories:
-        if column not in ids and (found := counted[column]):
-            exact = bool(role["categorical"][column])
-            levels[column], any_merged = counts.to_levels(found, exact=exact)
-            merged += [data.names[column]] * any_merged
-            constant[column] = levels[column].slots < 2
+        exact = bool(role["categorical"][column])
+        levels[column], any_merged = counts.to_levels(counted[column], exact=exact)
+        merged += [data.names[column]] * any_merged
+        constant[column] = levels[column].slots < 2
     constant &= ~role["needed"]
     used = wanted & ~constant
-    used[list(ids)] = False
     rare = [c for c in levels if constant[c] and levels[c].pooled]
     constant[rare] = False
 
@@ -132,7 +111,6 @@ def learn_inputs(
     )
     notices = [
         *_left_out(data.names, np.flatnonzero(constant).tolist(), "the same in every row"),
-        *_left_out(data.names, sorted(ids), "no value repeats, as with an ID (see `include`)"),
         *_left_out(data.names, rare, "no level is on 5 rows or more"),
     ]
     if merged:
@@ -168,56 +146,30 @@ def _roles(
     return role
 
 
-def _maybe_ids(data: Labelled, candidates: Mask) -> list[int]:
-    return [
-        column
-        for column in np.flatnonzero(candidates).tolist()
-        if _ID_NAME.search(data.names[column]) and data.kinds[column] == "number"
-    ]
+# The numbers' moments, each category's counts, and those of any words among numbers.
+Survey = tuple[Moments, dict[int, Counts], dict[int, Counts]]
 
 
-Survey = tuple[Moments, dict[int, Counts | None]]
+def _survey(unbalance: Floats | None, categories: list[int], piece: Piece) -> Survey:
+    measured = moments.measure(piece.table.numbers, piece.weights)
+    words = {position: counts.count(found) for position, found in piece.table.words.items()}
+    return measured, _count(unbalance, categories, piece), words
 
 
-def _survey(
-    unbalance: Floats | None, categories: dict[int, bool], maybe_ids: list[int], piece: Piece
-) -> Survey:
-    counted = _count(unbalance, categories, piece)
-    for position in maybe_ids:
-        values = np.sort(piece.table.column(position)[0])
-        values = values[~np.isnan(values)]
-        distinct = (values[1:] > values[:-1]).all() and (values == np.floor(values)).all()
-        first = Numbers(values[: counts.SKETCH].astype(float))
-        counted[position] = counts.count(first) if distinct else None
-    return moments.measure(piece.table.numbers, piece.weights), counted
-
-
-def _count(
-    unbalance: Floats | None, categories: dict[int, bool], piece: Piece
-) -> dict[int, Counts | None]:
+def _count(unbalance: Floats | None, categories: list[int], piece: Piece) -> dict[int, Counts]:
     copies = None
     if categories and piece.weights is not None and unbalance is not None:
         given = piece.weights * unbalance[piece.labels]
         copies = np.where(np.abs(given - given.round()) < 1e-12 * given, given.round(), 1)
-    return {
-        position: counts.count(piece.table.column(position), copies, piece.weights, sketch=sketch)
-        for position, sketch in categories.items()
-    }
-
-
-def _count_words(piece: Piece) -> dict[int, Counts | None]:
-    return {position: counts.count(words) for position, words in piece.table.words.items()}
+    return {at: counts.count(piece.table.column(at), copies, piece.weights) for at in categories}
 
 
 def _merge(a: Survey, b: Survey) -> Survey:
-    return moments.merge(a[0], b[0]), _merge_counts(a[1], b[1])
+    return moments.merge(a[0], b[0]), _merge_counts(a[1], b[1]), _merge_counts(a[2], b[2])
 
 
-def _merge_counts(
-    a: dict[int, Counts | None], b: dict[int, Counts | None]
-) -> dict[int, Counts | None]:
-    pairs = {column: (a[column], b[column]) for column in a}
-    return {c: counts.merge(x, y) if x and y else None for c, (x, y) in pairs.items()}
+def _merge_counts(a: dict[int, Counts], b: dict[int, Counts]) -> dict[int, Counts]:
+    return {column: counts.merge(a[column], b[column]) for column in a}
 
 
 def _refuse_extremes(data: Labelled, mean: Floats, deviation: Floats, gaps: Mask) -> None:

@@ -140,20 +140,6 @@ def test_rare_levels_are_pooled_and_not_named():
     assert [t for t in fitted.terms if t.startswith("shop") and "=s" not in t] == ["shop is rare"]
 
 
-@pytest.mark.parametrize("rows", [300, 60_000])
-@pytest.mark.parametrize(
-    ("name", "dropped"),
-    [
-        *((n, True) for n in ["Id", "customerID", "USERID", "row_index", "", "user id"]),
-        ("paid", False),
-    ],
-)
-def test_distinct_whole_numbers_are_left_out_by_name(name, dropped, rows):
-    frame = mixed_frame(rows).assign(**{name: np.arange(rows)})
-    assert (name in fit_frame(frame).terms) != dropped
-    assert name in fit_frame(frame, include=[name]).terms
-
-
 def test_left_out_columns_are_named_and_records_may_omit_them():
     frame = mixed_frame()
     extra = frame.assign(one=1.0, blank=np.nan, same="x", key=frame.index.map("k{}".format))

@@ -51,7 +51,11 @@ def examples(body, format=None, limits=LIMITS, **options):
 
 
 def learnt(body, format=None, **options):
-    return columns(examples(body, format, **options).table)
+    """With the cells of any column that would be left out, too."""
+    found, _, findings = read_training(payload(body, format), pairs(options), LIMITS)
+    if findings.left_out:
+        found = examples(body, format, **options, include=findings.left_out)
+    return columns(found.table)
 
 
 def scored(body, kinds, format=None, **options):

@@ -4,7 +4,7 @@ from datetime import date
 
 import pytest
 
-from app.formats.frames import LONG
+from app.columns.shapes import LONG
 from tests.formats.reading import delimited, examples, learnt, refusal, scored, values
 
 JANUARY_31 = (date(2024, 1, 31) - date(1970, 1, 1)).days
@@ -70,10 +70,7 @@ def test_text_has_one_meaning_in_files_and_in_json(cells, kind, expected, copies
 @pytest.mark.parametrize(
     ("cells", "words"),
     [
-        ([*map(str, range(19)), "oops"], "column 'x', row 20: 'oops' is not a number"),
-        (["2024-01-31"] * 19 + ["2024-02-31"], "row 20: '2024-02-31' is not a date"),
-        (["2024-01-31 00:00:00"] * 19 + ["2024-02-31 00:00:00"], "row 20"),
-        (["1", "inf"], "not_finite"),
+        (["1", "inf"], "row 2: 'inf' is infinite"),
         (["1,234", "5"], "`decimal`"),
         (["1.234", "12,5"], "`decimal`"),
         (["1.5", "2,5"], "`decimal`"),
@@ -85,6 +82,22 @@ def test_text_has_one_meaning_in_files_and_in_json(cells, kind, expected, copies
 )
 def test_what_is_unclear_is_refused(cells, words, copies):
     for body in (file(cells * copies), records(cells * copies)):
+        assert words in refusal(learnt, body, target="y")
+
+
+@pytest.mark.parametrize("rows", [19, 7 * LONG])
+@pytest.mark.parametrize(
+    ("spelling", "stray", "wanted"),
+    [
+        ("{}", "oops", "a number"),
+        ("{:04}-01-31", "2024-02-31", "a date"),
+        ("{:04}-01-31 00:00:00", "2024-01-31 24:00:00", "a date"),
+    ],
+)
+def test_a_lone_stray_is_named(spelling, stray, wanted, rows):
+    cells = [*(spelling.format(7 * n + 1) for n in range(rows)), stray]
+    for body in (file(cells), records(cells)):
+        words = f"column 'x', row {len(cells)}: '{stray}' is not {wanted}"
         assert words in refusal(learnt, body, target="y")
 
 
@@ -158,8 +171,8 @@ def test_json_labels_keep_their_types():
 
 @pytest.mark.parametrize("labels", [[True, 1], [0, False], [1, "1"]])
 def test_mixed_labels_are_refused(labels):
-    assert "mixed_labels" in refusal(examples, {"features": [[1], [2]], "labels": labels})
-    assert "mixed_labels" in refusal(examples, [{"x": 1, "y": y} for y in labels], target="y")
+    assert "bad_label" in refusal(examples, {"features": [[1], [2]], "labels": labels})
+    assert "bad_label" in refusal(examples, [{"x": 1, "y": y} for y in labels], target="y")
 
 
 def test_prediction_never_guesses_again():

@@ -176,11 +176,11 @@ def test_records_that_share_few_keys_are_refused_before_they_fill_the_memory():
 def test_evaluation_types_columns_as_the_model_does():
     model = encoding({"id": None, "code": "category"})
     for body in ("y,code\n1,12\n", [{"code": 12, "y": 1}]):
-        found, options = read_labelled(payload(body), (), model, LIMITS, "y")
+        found, options, _ = read_labelled(payload(body), (), model, LIMITS, "y")
         assert columns(found.table) == {"y": ("number", [1]), "code": ("category", ["12"])}
         assert options.target == "y"
     body = payload({"features": [["a", 12]], "labels": [1]})
-    found, options = read_labelled(body, (), model, LIMITS, "y")
+    found, options, _ = read_labelled(body, (), model, LIMITS, "y")
     assert (columns(found.table)["x2"], options.target) == (("category", ["12"]), None)
 
 

@@ -13,7 +13,6 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from app.formats.frames import LONG
 from core.options import Limits
 from tests.formats.reading import (
     MEDIA,
@@ -24,6 +23,7 @@ from tests.formats.reading import (
     written,
 )
 
+LONG = 500
 COLUMNS = [
     ("number", pl.Float64, st.floats(allow_nan=False, allow_infinity=False)),
     ("number", pl.Int64, st.integers(-(2**53), 2**53)),

@@ -66,9 +66,8 @@ def test_a_spooled_file_reads_as_bytes_do():
     for content in (CLEAN.encode(), VARIANTS["utf-16"], VARIANTS["padded"].encode()):
         with tempfile.TemporaryFile() as file:
             file.write(content)
-            found, *_ = read_training(
-                Payload("csv", file, len(content)), [("target", "left")], LIMITS
-            )
+            query = [("target", "left"), ("include", "town")]
+            found, *_ = read_training(Payload("csv", file, len(content)), query, LIMITS)
             assert columns(found.table)["town"] == EXPECTED["town"]
             assert not file.closed
 

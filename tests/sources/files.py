@@ -49,8 +49,9 @@ def from_upload(content, format="csv", **options):
         for name, value in options.items()
         for item in (value if isinstance(value, list) else [value])
     ]
-    examples, chosen, _ = read_training(Payload(format, content, len(content)), query, Limits())
-    return train(examples, chosen.for_core())
+    payload = Payload(format, content, len(content))
+    examples, chosen, findings = read_training(payload, query, Limits())
+    return train(examples, findings.options(chosen), notices=findings.notices)
 
 
 def assert_same_fit(found, expected):

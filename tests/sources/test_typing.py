@@ -9,11 +9,11 @@ import pytest
 from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
+from app.formats.examples import read_examples
 from app.formats.payload import Payload
 from app.formats.training import read_training
 from app.schemas.train import TrainOptions
 from app.sources.layout import lay_out
-from app.sources.reading import read_examples
 from app.sources.root import find_files
 from core.data.parts import LocalParts
 from core.data.table import Numbers
@@ -105,15 +105,17 @@ def test_parts_read_as_the_whole_does(parts, delimiter, target):
 
 
 @pytest.mark.parametrize("later", ["25/02/2024;1,5", "02/25/2024;1.5", "2024-02-25;2"])
-def test_habits_are_those_of_the_whole(tmp_path, later):
+def test_conventions_are_those_of_the_whole(tmp_path, later):
     header = "day;fee;town;y\n"
     bodies = ["01/01/2024;3;Köln;a\n02/02/2024;4;Zürich;b\n" * 300, f"{later};Köln;a\n"]
     for index, body in enumerate(bodies):
         (tmp_path / f"{index}.csv").write_text(header + body, "cp1252")
     whole = (header + "".join(bodies)).encode("cp1252")
     query = [("target", "y"), ("encoding", "cp1252")]
-    expected = read_training(Payload("csv", whole, len(whole)), query, Limits()).habits
-    assert from_source(tmp_path, "*", **dict(query)).habits == expected
+    expected = read_training(
+        Payload("csv", whole, len(whole)), query, Limits()
+    ).findings.conventions
+    assert from_source(tmp_path, "*", **dict(query)).conventions == expected
 
 
 def test_a_stray_word_is_named_with_its_file_and_row(tmp_path):
@@ -129,7 +131,7 @@ def test_parquet_types_may_differ_between_files(tmp_path):
         pl.DataFrame({"y": [0.0, 1.0], "x": ["p", "q"], "z": ["r", "1"]}),
     ]
     write_parts(tmp_path / "t", frames, "parquet")
-    assert outcome(lambda: tables_of(tmp_path, target="y")) == (
+    assert outcome(lambda: tables_of(tmp_path, target="y", include=["x"])) == (
         (("x", "z", "y"), ("category", "category", "number")),
         [[None, None, "p", "q"], ["1", "2", "r", "1"], [0, 1, 0, 1]],
     )

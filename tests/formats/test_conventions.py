@@ -89,7 +89,7 @@ def test_dates_follow_the_model_in_every_form(client):
     assert outcome(client, model, other_order, date_format="%m/%d/%Y") == [0.75, 0.25]
 
 
-def test_a_model_of_a_source_has_habits_too(tmp_path):
+def test_a_model_of_a_source_has_conventions_too(tmp_path):
     rows = [("x", "y"), *zip(["0,5"] * 4 + ["1.234"] * 4, SHARES, strict=True)]
     (tmp_path / "rows.csv").write_text(delimited(rows, delimiter=";"))
     with running(data_root=str(tmp_path)) as service:

@@ -1,0 +1,1 @@
+"""Untyped columns to typed ones: a profile of each, one decision, and a converter."""
