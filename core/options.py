@@ -58,7 +58,7 @@ class Options(Labelling):
     )
     drop_missing: bool = option(False, "Leave out rows that have a missing feature, as R does.")
     exclude: Sequence[str] = option((), "Columns to leave out.")
-    include: Sequence[str] = option((), "Columns to keep although they look like IDs.")
+    include: Sequence[str] = option((), "Columns to keep as they stand, even IDs and sentinels.")
     categorical: Sequence[str] = option((), "Columns to take as categories, spelt exactly.")
     degree: int = option(
         1, "Add all products of the numeric columns up to this total degree.", ge=1, le=MAX_DEGREE

@@ -74,7 +74,8 @@ def _refuse_featureless(fitted: Fit, options: Options) -> None:
     """Such a model gives every row the base rate, which only a formula can mean to ask for."""
     reasons = [notice.message for notice in fitted.notices if notice.code == "dropped_column"]
     if reasons or options.formula is None:
-        remedy = "Send a column that varies" + ", or leave out fewer" * bool(options.exclude)
+        remedy = "Send a column that varies"
+        remedy += ", or `exclude` fewer" if options.exclude and not reasons else ""
         message = " ".join(["no column is left to predict from.", *reasons, remedy])
         raise DataError("no_features", message)
 
