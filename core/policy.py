@@ -89,6 +89,10 @@ def check_options(options: Options) -> None:
     clashes += ["standardize"] * (options.standardize is False)
     conflicts = (
         (
+            options.group is not None and options.group == options.target,
+            "group names the labels' column; name the one that says whose each row is",
+        ),
+        (
             options.flexible and bool(clashes),
             f"flexible chooses its own terms, penalty and solver: leave out {', '.join(clashes)}",
         ),

@@ -76,7 +76,14 @@ def sandwich(
         added = partial(_added_rows, objective.widen(theta), objective.widen(flat))
         free = slice(None) if objective.free is None else objective.free
         meat += objective.pieces.reduce(added, add)[free][:, free]
-    factor, order = pivoted_cholesky(flat @ meat @ flat.T)
+    whitened = flat @ meat @ flat.T
+    if not whitened.trace() > 1e-10 * data.row_weight:
+        raise DataError(
+            "singular",
+            "the model fits every group, or row of counts, exactly, which leaves nothing to find "
+            "robust errors from; use fewer terms, or errors=model",
+        )
+    factor, order = pivoted_cholesky(whitened)
     return Root(bread.classifiers, np.tensordot(factor, bread.values[order], 1))
 
 

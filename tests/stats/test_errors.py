@@ -176,11 +176,13 @@ def test_few_groups_get_a_notice_and_no_test_that_they_cannot_support():
     [
         (["a", "b", None], {}, "blank in 200 of the rows"),
         ([1, 1, 1], {}, "one value only"),
+        ([1, 2, 3], {"group": "y"}, "names the labels' column"),
+        ([1, 2, 3], {"formula": "y ~ C(copy)", "inference": True}, "fits every group"),
         ([1, 2, 3], {"folds": 4}, "more than the 3 groups"),
         ([1, 2, 3], {"group": "sight"}, "group names 'sight'"),
     ],
 )
 def test_groups_that_cannot_serve_are_refused(values, options, message):
-    frame = visits()[0].assign(site=values * 200)
+    frame = visits()[0].assign(site=values * 200, copy=values * 200)
     with pytest.raises(DataError, match=message):
         train(Examples(table(frame)), Options(**{"target": "y", "group": "site"} | options))
