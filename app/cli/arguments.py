@@ -17,7 +17,7 @@ SERVE_FLAGS = {
     "host": "Address to listen on (default: 127.0.0.1).",
     "port": "Port to listen on (default: 8000).",
     "workers": "Processes that answer requests (default: 1).",
-    "store": "A folder, `memory`, or a postgresql:// URL (default: ./logitd-data).",
+    "store": "A folder, `memory`, or a PostgreSQL connection string (default: ./logitd-data).",
     "root_path": "The path prefix that a proxy in front strips, such as /scoring.",
 }
 

@@ -170,7 +170,7 @@ def _unknown() -> StoreError:
 
 def _full() -> StoreError:
     message = (
-        "the disk that holds the model store is full, so nothing was saved; "
+        "the disk that holds the model store is full or takes no writes, so nothing was saved; "
         "free some space on it, then try again"
     )
     return StoreError(503, "store_full", message, retry_after=30)

@@ -49,8 +49,9 @@ def cause(error: Exception) -> str:
 
 
 def is_full(error: Exception) -> bool:
+    """SQLite reports a quota or a limit on file size as a failed write, which commits nothing."""
     driver = getattr(error, "orig", None)
     return (
-        getattr(driver, "sqlite_errorname", None) == "SQLITE_FULL"
+        getattr(driver, "sqlite_errorname", None) in ("SQLITE_FULL", "SQLITE_IOERR_WRITE")
         or getattr(driver, "sqlstate", None) == "53100"
     )

@@ -1,6 +1,7 @@
 """Whatever befalls the store, a reply tells the truth about what was written."""
 
 import asyncio
+import resource
 import shutil
 import threading
 from contextlib import closing
@@ -95,6 +96,17 @@ def test_a_connection_that_is_lost_before_or_during_the_commit(database, when, r
             f"DEFERRABLE INITIALLY {when} FOR EACH ROW EXECUTE FUNCTION hang_up()",
         )
         assert asyncio.run(failure(store.write(changes.record, "a"))) == reply
+
+
+def test_a_commit_that_passes_a_quota_is_a_plain_refusal(tmp_path):
+    before = resource.getrlimit(resource.RLIMIT_FSIZE)
+    with closing(Database(str(tmp_path))) as database:
+        resource.setrlimit(resource.RLIMIT_FSIZE, (1 << 20, before[1]))
+        try:
+            reply = asyncio.run(failure(database.write(changes.record, "x" * (1 << 20))))
+        finally:
+            resource.setrlimit(resource.RLIMIT_FSIZE, before)
+    assert (reply, recorded(tmp_path)) == ((503, "store_full"), [])
 
 
 def test_nothing_is_written_to_a_store_that_a_later_release_has_upgraded(new_store):
