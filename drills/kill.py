@@ -24,7 +24,7 @@ def train_until_killed(service, seeds, started: threading.Event) -> list[dict]:
     cards = []
     with suppress(httpx.TransportError):
         while True:
-            reply = service.client.post("/train?name=drill", json=examples(next(seeds)))
+            reply = service.client.post("/train?name=drill&force=true", json=examples(next(seeds)))
             cards.append(reply.raise_for_status().json())
             started.set()
     return cards

@@ -38,7 +38,6 @@ class Signature:
     positional: bool
     conventions: Conventions
     skill: Skill | None
-    fitted_here: bool
 
     def columns_in_use(self) -> dict[str, Kind]:
         columns = zip(self.names, self.kinds, self.used, strict=True)
@@ -67,7 +66,6 @@ def write(document: PortableModel, model: Model) -> bytes:
         positional=document.positional,
         conventions=document.conventions,
         skill=_skill(document),
-        fitted_here=document.fit is not None,
     )
     return _JSON.dump_json(signature)
 
@@ -83,8 +81,8 @@ def breakage(old: Signature, new: Signature, callers: Callers) -> str | None:
 
 
 def has_skill(signature: Signature) -> bool:
-    """A model from elsewhere has no record, and is taken on trust."""
-    return signature.skill.beats_chance if signature.skill else not signature.fitted_here
+    """A model with no record, or too few rows to judge it by, is taken on trust."""
+    return signature.skill is None or signature.skill.beats_chance
 
 
 def lost_skill(old: Signature, new: Signature) -> str | None:
@@ -108,11 +106,11 @@ def _declined(document: PortableModel, unused: list[str]) -> list[str]:
 
 
 def _skill(document: PortableModel) -> Skill | None:
-    fit, metrics = document.fit, document.metrics
+    fit, metrics, terms = document.fit, document.metrics, len(document.terms) - 1
     if metrics.cross_validated:
-        return skill(metrics.cross_validated, None)
+        return skill(metrics.cross_validated, terms, held_out=True)
     if fit and metrics.training:
-        return skill(metrics.training, len(document.terms) - 1, bool(fit.l1 or fit.l2))
+        return skill(metrics.training, terms, penalised=bool(fit.l1 or fit.l2))
     return None
 
 

@@ -10,7 +10,8 @@ from dataclasses import dataclass
 from core.metrics.summary import Metrics
 
 _HELD_OUT_Z = 3
-_FEWEST_ROWS = 10
+_FEWEST_OUTSIDE_LARGEST = 10
+_AMPLE_ROWS = 100
 _ROWS_A_TERM = 10
 
 
@@ -20,11 +21,13 @@ class Skill:
     beats_chance: bool
 
 
-def skill(metrics: Metrics, terms: int | None, penalised: bool = False) -> Skill | None:
-    """`terms` were fitted to the rows measured; None if those were held out.
+def skill(
+    metrics: Metrics, terms: int, *, held_out: bool = False, penalised: bool = False
+) -> Skill | None:
+    """That of a model of this many terms; None if it had too few rows to show any.
 
     A penalty leaves fewer terms free, by an unknown amount: `penalised` gives the model the
-    benefit of the doubt. Returns None if there are too few rows to tell.
+    benefit of the doubt.
     """
     classes = [(each.support, each.auc) for each in metrics.per_class if each.auc is not None]
     total = sum(support for support, _ in classes)
@@ -34,12 +37,14 @@ def skill(metrics: Metrics, terms: int | None, penalised: bool = False) -> Skill
     rows = total if all(float(support).is_integer() for support, _ in classes) else metrics.rows
     shares = [(support / total, auc) for support, auc in classes]
     outside_largest = rows * (1 - max(shares)[0])
-    if outside_largest < _FEWEST_ROWS - 0.5:
+    if round(outside_largest) < _FEWEST_OUTSIDE_LARGEST or rows < min(
+        _AMPLE_ROWS, _ROWS_A_TERM * terms
+    ):
         return None
     z = sum(
         share * (auc - 0.5) * math.sqrt(12 * rows * share * (1 - share)) for share, auc in shares
     )
-    if terms is None:
+    if held_out:
         return Skill(metrics.auc, z > _HELD_OUT_Z)
     free = min(terms, outside_largest / _ROWS_A_TERM) if penalised else terms
     # Chance passes this less than once in 1,000 fits, for any number of terms.

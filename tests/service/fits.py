@@ -1,5 +1,6 @@
 """Requests with known answers, and ways to watch what a service does with them."""
 
+import random
 import time
 import uuid
 from contextlib import suppress
@@ -19,6 +20,12 @@ def shares(positives=3, **options):
 def endless(**options):
     """A tiny body that asks for hours of work."""
     return shares(solver="gd", learning_rate=1e-9, max_iter=10**9, tol=1e-300, **options)
+
+
+def shuffled(records, seed=0):
+    """The same records, with their labels in `y` dealt out at random."""
+    labels = random.Random(seed).sample([row["y"] for row in records], len(records))
+    return [row | {"y": label} for row, label in zip(records, labels, strict=True)]
 
 
 def fresh_name():

@@ -18,7 +18,8 @@ from app.store.database import Database
 from app.store.engines import open_engine
 from tests.project.manual import ROOT
 from tests.running import running
-from tests.service.fits import shares, train
+from tests.service.fits import shares, shuffled, train
+from tests.service.fixtures.record import ROWS, only
 from tests.service.releases import FIXTURES, KINDS, RELEASE_1, empty_store, execute, restore
 
 MODELS = RELEASE_1["models"]
@@ -84,10 +85,32 @@ def test_an_exported_model_is_imported_and_scores_alike(client, tmp_path, name):
 def test_names_keep_their_history_and_take_new_versions(upgraded):
     assert_holds(upgraded.get("/names/live").json(), RELEASE_1["history"])
     listed = upgraded.get("/models").json()["models"]
-    assert [model["name"] for model in reversed(listed)] == list(MODELS)
+    assert [model["name"] for model in reversed(listed)][: len(MODELS)] == list(MODELS)
     assert upgraded.put("/names/live", json={"model_id": "live:1"}).json()["version"] == 4
     newest = train(upgraded, shares())["model_id"]
     assert upgraded.get("/models").json()["models"][0]["model_id"] == newest
+
+
+def test_an_upgraded_name_is_guarded_and_passes_on_its_choices(upgraded):
+    def retrain(name, rows, **options):
+        body = {"features": rows, "name": name, "like": name, **options}
+        return upgraded.post("/train", json=body).json()
+
+    rows = only("town fee plan y", ROWS)
+    card = retrain("pooled", rows, like=None, target="y")
+    assert (card["version"], card["threshold"], card["classes"]) == (2, 0.3, ["yes", "no"])
+    assert retrain("boundary", shuffled(only("age fee y", ROWS)))["version"] is None
+    refused = retrain("firth", only("fee plan member", ROWS), target="member")
+    assert "predicts 'member'" in refused["error"]["message"]
+    rows = [row | {"site": f"site {row['id'] % 2}"} for row in ROWS]
+    assert retrain("mixed", only("id age fee joined plan member zip site y", rows))["version"] == 2
+
+    assert retrain("european", only("fee joined plan y", ROWS))["version"] == 2
+    rows = [{"fee": 9, "plan": "pro", "joined": day} for day in ("01/02/2022", "2022-02-01")]
+    replies = [
+        upgraded.post("/predict", json={"model_id": "european", "features": [r]}) for r in rows
+    ]
+    assert replies[0].json()["probabilities"] == replies[1].json()["probabilities"]
 
 
 def test_a_small_store_with_a_job_and_known_shares(tmp_path):

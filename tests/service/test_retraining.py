@@ -5,7 +5,7 @@ from datetime import date, timedelta
 
 import pytest
 
-from tests.service.fits import fresh_name, refusal, train
+from tests.service.fits import fresh_name, refusal, shuffled, train
 
 
 def month(seed=0, rows=200, **columns):
@@ -23,11 +23,6 @@ def month(seed=0, rows=200, **columns):
 
 def only(columns, rows):
     return [{column: row[column] for column in [*columns.split(), "y"]} for row in rows]
-
-
-def shuffled(rows, seed=0):
-    labels = random.Random(seed).sample([row["y"] for row in rows], len(rows))
-    return [row | {"y": label} for row, label in zip(rows, labels, strict=True)]
 
 
 def dates(pattern):
@@ -120,6 +115,12 @@ def test_a_weaker_or_smaller_month_is_served(name):
     name.train(month(rows=2000))
     weak = month(1, rows=600) + shuffled(month(2, rows=1400))
     assert [name.train(rows)["version"] for rows in (weak, month(3, 50), month(4, 8))] == [2, 3, 4]
+
+
+def test_a_month_too_small_to_judge_is_served_and_then_protected(name):
+    name.train(wide(month()), l2=1)
+    assert name.train(shuffled(wide(month(1, rows=50))), l2=1)["version"] == 2
+    assert name.train(shuffled(month(2)))["version"] is None
 
 
 def test_another_target_is_another_question(name):
