@@ -7,6 +7,7 @@ from operator import add
 import numpy as np
 
 from core.arrays import Floats
+from core.data import folds
 from core.data.labels import Labelled, Piece
 from core.model import Model
 from core.stats.explanation import Explanation
@@ -14,9 +15,8 @@ from core.stats.explanation import Explanation
 MAX_COLUMNS = 1000
 
 # Where contributions have to be measured, a sample of rows gives this many, or is this tall.
-_SAMPLE_CELLS, _SAMPLE_ROWS = 1 << 21, 20_000
+_SAMPLE_CELLS, _SAMPLE_ROWS = 1 << 20, 20_000
 _BATCH_CELLS = 1 << 20
-_GOLDEN = (5**0.5 - 1) / 2
 
 
 @dataclass(frozen=True)
@@ -61,21 +61,16 @@ def _measured(model: Model, data: Labelled) -> Floats:
     """The variance of each contribution that `explain` gives, (columns in use,)."""
     cells = len(model.weights) * len(model.encoding.required)
     rate = max(_SAMPLE_CELLS / cells, _SAMPLE_ROWS) / data.rows
-    rows = data.counts.sum(axis=1)
-    sums = partial(_sums, model, rate, max(_BATCH_CELLS // cells, 1))
-    total, first, second = data.pieces.map_with(sums, list(rows.cumsum() - rows)).reduce(
-        np.copy, add
-    )
+    sample = folds.thin(data, np.full(len(data.classes), rate)).pieces
+    total, first, second = sample.reduce(partial(_sums, model, max(_BATCH_CELLS // cells, 1)), add)
     return np.asarray((second / total - np.square(first / total)).mean(axis=0))
 
 
-def _sums(model: Model, rate: float, step: int, piece: Piece, before: int) -> Floats:
+def _sums(model: Model, step: int, piece: Piece) -> Floats:
     """Of the weights, the contributions and their squares: (3 × classifiers × columns in use)."""
-    # The same rows however they are cut into pieces, and in step with no period that they have.
-    chosen = np.flatnonzero((np.arange(len(piece.labels)) + before) * _GOLDEN % 1 < rate)
     sums = np.zeros((3, len(model.weights), len(model.encoding.required)))
-    for start in range(0, len(chosen), step):
-        batch = piece.take(chosen[start : start + step])
+    for start in range(0, len(piece.labels), step):
+        batch = piece.take(slice(start, start + step))
         explanations: list[Explanation] = []
         model.scores(batch.table, explanations)
         parts = np.concatenate([each.contributions for each in explanations], axis=1)
