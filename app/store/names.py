@@ -149,7 +149,7 @@ def remove(connection: Connection, name: str) -> NameSummary:
     own = update(names).where(names.c.name == name)
     connection.execute(own.values(moved_at=now(connection), callers=0))
     named = update(tables.models).where(tables.models.c.name == name)
-    connection.execute(named.values(name=None, version=None))
+    connection.execute(named.values(name=None, version=None, withheld=None))
     changes.record(connection, name)
     return served
 
