@@ -54,7 +54,7 @@ ROUTERS = (
     health,
     docs,
 )
-DIRECT_HANDLERS = (predict.predict, inference_protocol.infer, kserve.predict)
+DIRECT_HANDLERS = (predict.predict, inference_protocol.infer, kserve.kserve_predict)
 
 logger = logging.getLogger("logitd")
 
@@ -86,7 +86,12 @@ class Application(FastAPI):
         return stack
 
     def openapi(self) -> dict[str, Any]:
-        return self.openapi_schema or openapi.complete(super().openapi())
+        if self.openapi_schema is None:
+            for route in self.routes:
+                if isinstance(route, APIRoute):  # Generated clients name their functions by it.
+                    route.operation_id = route.name
+            self.openapi_schema = openapi.complete(super().openapi())
+        return self.openapi_schema
 
 
 def create_app(settings: Settings, url: str | None = None) -> FastAPI:

@@ -29,8 +29,7 @@ _WORKER_SILENCE_SECONDS = 10
 
 def serve(settings: Settings) -> None:
     """Serve until SIGTERM or Ctrl-C. What prevents a start ends the program with one line."""
-    has_keys = settings.api_keys or settings.predict_keys
-    if not (has_keys or settings.allow_no_keys or is_loopback(settings.host)):
+    if not (settings.has_keys or settings.allow_no_keys or is_loopback(settings.host)):
         sys.exit(f"logitd: listening on {settings.host} takes keys; {KEYLESS_REMEDY}")
     scratch.require_folder()
     logs.configure(settings.log_level)

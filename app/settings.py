@@ -99,6 +99,10 @@ class Settings(BaseModel):
             raise ValueError("workers share no memory; set LOGITD_STORE to a folder, or run one")
 
     @property
+    def has_keys(self) -> bool:
+        return bool(self.api_keys or self.predict_keys)
+
+    @property
     def limits(self) -> Limits:
         return Limits(self.max_terms, self.max_classes, self.max_cells)
 

@@ -1,7 +1,9 @@
 """Who may do what: by key if there are keys, and otherwise by where a request comes from."""
 
 import re
+from base64 import b64decode
 from collections.abc import Mapping
+from contextlib import suppress
 from enum import IntEnum
 from functools import lru_cache
 from hashlib import blake2s
@@ -29,6 +31,7 @@ class Need(IntEnum):
 _PROBES = re.compile(r"/healthz|/readyz|/v2/health/(live|ready)")
 _DOCS = re.compile(r"/|/openapi\.json|/docs(/[^/]*)?")
 _PREDICTING = re.compile(r"/predict|/v2|/v2/models/.+|/v1/models(/.+)?")
+_REPORT = re.compile(r"/models/[^/]+/report")
 _HOST = re.compile(r"(?:\[(?P<address>.+)\]|(?P<name>[^:]*))(?::\d*)?")
 _PRIVATE_ENDINGS = (".internal", ".svc", ".cluster.local")
 _PROXY_HEADERS = (
@@ -51,6 +54,11 @@ def need_of(method: str, path: str) -> Need:
     return Need.FULL
 
 
+def is_report(path: str) -> bool:
+    """Only this route takes Basic authentication, which a browser goes on sending unasked."""
+    return bool(_REPORT.fullmatch(path))
+
+
 class Access:
     def __init__(self, settings: Settings) -> None:
         self._keys = [(_digest(key.encode()), Need.PREDICT, 0) for key in settings.predict_keys]
@@ -62,26 +70,31 @@ class Access:
         self._hosts = frozenset(name.lower() for name in settings.allowed_hosts)
         self._check_place = lru_cache(maxsize=64)(self._check_address_and_name)
 
-    def check(self, need: Need, scope: Scope, headers: Headers) -> int | None:
+    def check(self, need: Need, path: str, scope: Scope, headers: Headers) -> int | None:
         """Raise unless the request may go on. It reads no part of the body.
 
         Returns the place of its key in LOGITD_API_KEYS, from 1, if it needed one and has one.
         """
         if self._keys and need > Need.NO_KEY:
-            return self._check_key(need, headers.get(b"authorization", b"")) or None
+            return self._check_key(need, path, headers.get(b"authorization", b"")) or None
         if not self._keys and need is not Need.NOTHING:
             self._check_keyless(scope, headers)
         return None
 
-    def _check_key(self, need: Need, authorization: bytes) -> int:
+    def _check_key(self, need: Need, path: str, authorization: bytes) -> int:
         scheme, _, key = authorization.partition(b" ")
+        as_password = scheme.lower() == b"basic" and is_report(path)
+        if as_password:
+            key = _password(key)
         # Digests are all one length, and every one is compared: the time taken says nothing.
         offered = _digest(key.strip())
         granted, found = Need.NOTHING, 0
         for digest, grant, place in self._keys:
             if compare_digest(digest, offered):
                 granted, found = grant, place
-        if granted is Need.NOTHING or scheme.lower() != b"bearer":
+        # As a password, a predict key is wrong: after a 403 a browser would not ask again.
+        valid = granted >= need if as_password else granted and scheme.lower() == b"bearer"
+        if not valid:
             message = "no valid key was sent; add the header Authorization: Bearer <key>"
             raise ApiError(401, "unauthorized", message)
         if granted < need:
@@ -153,6 +166,14 @@ def _is_foreign(host: bytes, headers: Headers) -> bool:
     # Images, scripts and frames carry no Origin. A link may open a report: its page sees nothing.
     is_link = headers.get(b"sec-fetch-dest") == b"document"
     return headers[b"sec-fetch-site"] not in (b"same-origin", b"none") and not is_link
+
+
+def _password(credentials: bytes) -> bytes:
+    """Or else the user name, as `curl -u key:` sends it."""
+    with suppress(ValueError):
+        user, _, password = b64decode(credentials).partition(b":")
+        return password or user
+    return b""
 
 
 def _digest(key: bytes) -> bytes:

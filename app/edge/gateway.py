@@ -72,7 +72,7 @@ class Gateway:
             if method == "HEAD":  # The server, whose own scope still says so, drops the body.
                 scope = {**scope, "method": "GET"}
             found = self._routes.find(scope, path)
-            key = self._access.check(need, scope, headers)
+            key = self._access.check(need, path, scope, headers)
             if need is Need.FULL:
                 audit.caller.set((request_id, key))
             if found is None:

@@ -8,26 +8,25 @@ which keeps that work out of start-up.
 
 import re
 from collections.abc import Mapping
-from typing import Any
 
 from fastapi.routing import APIRoute
 from pydantic import BaseModel
 from pydantic.json_schema import models_json_schema
 
-from app.edge.access import Need, need_of
+from app.edge.access import Need, is_report, need_of
+from app.edge.plain_schemas import Json, as_parameter, plain
 from app.edge.refusals import speaks_protocol
 from app.formats.media import MEDIA_TYPES
 from app.schemas.errors import ErrorReply, ProtocolErrorReply
 from app.schemas.rows import TextOptions
 
-Json = dict[str, Any]
-
-# The name that /train's example gives its model, so that every other example can use it.
-EXAMPLE_NAME = "exams"
+# The name that /train's example gives its model, for the other examples. No user would choose it.
+EXAMPLE_NAME = "logitd-docs-example"
 
 _REFERENCE = "#/components/schemas/{model}"
 _OPTIONS = "x-query-options"
 _BINARY = {"type": "string", "format": "binary"}
+_PASSWORD = "For a report in a browser: the key as the password, with any user name."
 _MEANINGS = {
     400: "The request cannot be read.",
     401: "No valid key.",
@@ -98,38 +97,46 @@ def complete(document: Json) -> Json:
     models: list[type[BaseModel]] = [*_referenced.values(), ErrorReply, ProtocolErrorReply]
     _, built = models_json_schema([(m, "validation") for m in models], ref_template=_REFERENCE)
     components = document.setdefault("components", {})
-    schemas = components["schemas"] = built["$defs"] | components.get("schemas", {})
-    for unused in ("HTTPValidationError", "ValidationError"):
-        schemas.pop(unused, None)
-    components["securitySchemes"] = {"key": {"type": "http", "scheme": "bearer"}}
+    schemas = built["$defs"] | components.get("schemas", {})
+    components["securitySchemes"] = {
+        "key": {"type": "http", "scheme": "bearer"},
+        "password": {"type": "http", "scheme": "basic", "description": _PASSWORD},
+    }
 
     for path, operations in document["paths"].items():
         for method, operation in operations.items():
+            declared = operation.get("parameters", [])
             if _OPTIONS in operation:
                 fields = schemas[operation.pop(_OPTIONS)]["properties"]
-                declared = operation.setdefault("parameters", [])
                 names = sorted(fields, key=TextOptions.model_fields.__contains__)  # Rarest last.
-                declared += [_parameter(name, fields[name]) for name in names]
+                declared += [{"name": n, "in": "query", "schema": fields[n]} for n in names]
+            # Headers are for few callers, so they follow the options.
+            declared.sort(key=lambda parameter: parameter["in"] == "header")
+            operation["parameters"] = [_plain_parameter(parameter) for parameter in declared]
             _add_path_parameters(operation, path)
             guarded = need_of(method.upper(), path) >= Need.PREDICT
             if guarded:
-                operation["security"] = [{"key": []}, {}]
+                schemes = ["key", "password"] if is_report(path) else ["key"]
+                operation["security"] = [*({scheme: []} for scheme in schemes), {}]
             _add_refusals(operation, guarded, speaks_protocol(path))
+    used = _references(document["paths"], schemas, set())
+    components["schemas"] = {name: plain(schemas[name]) for name in sorted(used)}
     return document
 
 
-def _parameter(name: str, field: Json) -> Json:
-    # Swagger UI sends every default and example as if the user had typed it, so they are left out.
-    schema = {k: v for k, v in field.items() if k not in ("default", "examples", "description")}
-    choices = [choice for choice in schema.pop("anyOf", ()) if choice != {"type": "null"}]
-    if choices:
-        schema |= choices[0] if len(choices) == 1 else {"anyOf": choices}
-    if schema.get("type") == "object":  # In a query string, a map repeats key=value.
-        schema = {"type": "array", "items": {"type": "string"}}
-    description = field.get("description", "")
-    if field.get("default") not in (None, [], {}):
-        description += f" Default: `{str(field['default']).lower()}`."
-    return {"name": name, "in": "query", "description": description.strip(), "schema": schema}
+def _references(part: Json, schemas: Json, found: set[str]) -> set[str]:
+    """`found`, with the names of the schemas that `part` refers to, directly or not."""
+    for name in re.findall(_REFERENCE.format(model=r"([\w-]+)"), str(part)):
+        if name not in found:
+            found.add(name)
+            _references(schemas[name], schemas, found)
+    return found
+
+
+def _plain_parameter(parameter: Json) -> Json:
+    schema = plain(parameter["schema"])
+    described = {"description": schema["description"]} if "description" in schema else {}
+    return parameter | described | {"schema": as_parameter(schema)}
 
 
 def _add_path_parameters(operation: Json, path: str) -> None:

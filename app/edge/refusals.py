@@ -8,11 +8,13 @@ from fastapi.exceptions import RequestValidationError
 from starlette.exceptions import HTTPException
 from starlette.responses import Response
 
+from app.edge.access import is_report
 from app.errors import ApiError
 from core.errors import DataError, quote
 
 # JSON spends at most six bytes on a character, which keeps every refusal under 4 KB.
 _MAX_MESSAGE = 660
+_BASIC = 'Basic realm="logitd: the key is the password", charset="UTF-8"'
 
 logger = logging.getLogger("logitd")
 
@@ -36,7 +38,7 @@ def refusal(error: Exception, method: str, path: str, request_id: str) -> Respon
     if status in (429, 503):
         headers["retry-after"] = str(known.retry_after or 1)
     elif status == 401:
-        headers["www-authenticate"] = "Bearer"
+        headers["www-authenticate"] = _BASIC if is_report(path) else "Bearer"
     elif status == 408:
         headers["connection"] = "close"
     return Response(orjson.dumps({"error": detail}), status, headers, "application/json")

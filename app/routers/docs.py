@@ -2,15 +2,24 @@
 
 import asyncio
 from importlib.resources import files
+from string import Template
+from urllib.parse import quote
 
 import orjson
 from fastapi import APIRouter, HTTPException, Request
-from fastapi.openapi.docs import get_swagger_ui_html
-from fastapi.responses import FileResponse, JSONResponse, RedirectResponse, Response
+from fastapi.responses import FileResponse, HTMLResponse, JSONResponse, RedirectResponse, Response
 
 from app.routers.connection import root
 
-_ASSETS = ("swagger-ui-bundle.js", "swagger-ui.css", "favicon-32x32.png")
+_PAGE = files("app.routers") / "docs_page"
+_SWAGGER = files("fastapi_swagger.resources")
+_ASSETS = {
+    "page.css": _PAGE,
+    "page.js": _PAGE,
+    "swagger-ui-bundle.js": _SWAGGER,
+    "swagger-ui.css": _SWAGGER,
+    "favicon-32x32.png": _SWAGGER,
+}
 
 router = APIRouter(include_in_schema=False)
 
@@ -35,19 +44,14 @@ async def description(request: Request) -> Response:
 
 @router.get("/docs")
 async def page(request: Request) -> Response:
-    script, style, icon = (f"{root(request)}/docs/{name}" for name in _ASSETS)
-    return get_swagger_ui_html(
-        openapi_url=f"{root(request)}/openapi.json",
-        title="logitd",
-        swagger_js_url=script,
-        swagger_css_url=style,
-        swagger_favicon_url=icon,
-        swagger_ui_parameters={"validatorUrl": None, "displayRequestDuration": True},
-    )
+    settings = request.app.state.settings
+    template = Template((_PAGE / "index.html").read_text("utf-8"))
+    unless_keys = "" if settings.has_keys else "hidden"
+    return HTMLResponse(template.substitute(root=quote(root(request)), unless_keys=unless_keys))
 
 
 @router.get("/docs/{name}")
 async def asset(name: str) -> Response:
     if name not in _ASSETS:
         raise HTTPException(404)
-    return FileResponse(str(files("fastapi_swagger.resources") / name))
+    return FileResponse(str(_ASSETS[name] / name))

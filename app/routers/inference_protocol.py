@@ -35,7 +35,7 @@ _READY: dict[str, Any] = {"summary": "Whether a model is ready", "responses": op
 router = APIRouter(tags=["Open Inference Protocol"])
 
 
-@router.post("/v2/models/{ref}/versions/{version}/infer", **_INFER)
+@router.post("/v2/models/{ref}/versions/{version}/infer", name="infer_version", **_INFER)
 @router.post("/v2/models/{ref}/infer", **_INFER)
 async def infer(request: Request) -> Response:
     """With the `Inference-Header-Content-Length` header, binary tensors follow the JSON."""
@@ -45,7 +45,7 @@ async def infer(request: Request) -> Response:
     return await answers.answer(request, read, payload, most_binary_texts(json_length, payload))
 
 
-@router.get("/v2/models/{ref}/versions/{version}", **_METADATA)
+@router.get("/v2/models/{ref}/versions/{version}", name="version_metadata", **_METADATA)
 @router.get("/v2/models/{ref}", **_METADATA)
 async def model_metadata(request: Request) -> ModelMetadata:
     registry = request.app.state.services.registry
@@ -60,7 +60,7 @@ async def model_metadata(request: Request) -> ModelMetadata:
     )
 
 
-@router.get("/v2/models/{ref}/versions/{version}/ready", **_READY)
+@router.get("/v2/models/{ref}/versions/{version}/ready", name="version_ready", **_READY)
 @router.get("/v2/models/{ref}/ready", **_READY)
 async def model_ready(request: Request) -> ModelStatus:
     await request.app.state.services.registry.resolve(_ref(request))

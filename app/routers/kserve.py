@@ -20,13 +20,13 @@ router = APIRouter(tags=["KServe v1"])
     openapi_extra=openapi.body(InstancesRequest, examples={"vectors": {"instances": [[45, 85]]}}),
     responses=openapi.replies(InstancesResponse) | openapi.errors(404),
 )
-async def predict(request: Request) -> Response:
+async def kserve_predict(request: Request) -> Response:
     read = partial(InstancesQuestion, request.path_params["ref"])
     return await answers.answer(request, read, await answers.receive(request, "json"))
 
 
 @router.get("/v1/models", summary="The names that are served")
-async def model_names(request: Request) -> ModelNames:
+async def kserve_models(request: Request) -> ModelNames:
     registry = request.app.state.services.registry
     names: list[str] = []
     while page := await registry.list_names(_PAGE, names[-1] if names else None):
@@ -35,6 +35,6 @@ async def model_names(request: Request) -> ModelNames:
 
 
 @router.get("/v1/models/{ref}", summary="Whether a model is ready", responses=openapi.errors(404))
-async def model_status(request: Request, ref: str) -> ModelStatus:
+async def kserve_model_ready(request: Request, ref: str) -> ModelStatus:
     await request.app.state.services.registry.resolve(ref)
     return ModelStatus(name=ref, ready=True)

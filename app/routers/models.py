@@ -61,7 +61,7 @@ async def import_model(
     response_model=ModelCard,
     responses=openapi.errors(404),
 )
-async def card(request: Request, ref: str) -> Response:
+async def get_model(request: Request, ref: str) -> Response:
     services: Services = request.app.state.services
     return card_reply(request, await services.registry.card(ref))
 
@@ -88,7 +88,7 @@ async def delete_model(
     },
     response_class=Response,
 )
-async def export(request: Request, ref: str) -> Response:
+async def export_model(request: Request, ref: str) -> Response:
     services: Services = request.app.state.services
     identity, document = await services.registry.export(ref)
     headers = {"content-disposition": f'inline; filename="{identity.model_id}.json"'}

@@ -38,7 +38,7 @@ async def list_names(
 
 
 @router.get("/names/{name}", summary="A name's versions", responses=openapi.errors(404))
-async def history(
+async def get_name(
     request: Request,
     name: Name,
     before: Annotated[int | None, Query(ge=1, le=MAX_VERSION, description="From `next`.")] = None,
@@ -53,7 +53,7 @@ async def history(
     responses=openapi.errors(404, 409),
     openapi_extra=openapi.body(Move, examples=_EXAMPLES),
 )
-async def move(
+async def move_name(
     request: Request,
     name: Name,
     force: Annotated[bool, Query(description="Even if that would break callers.")] = False,

@@ -15,7 +15,7 @@ router = APIRouter(tags=["models"])
     response_class=HTMLResponse,
     responses=openapi.errors(404),
 )
-async def report(request: Request, ref: str) -> HTMLResponse:
+async def get_report(request: Request, ref: str) -> HTMLResponse:
     """One self-contained page: it loads nothing, runs no script, and can be saved and sent on."""
     services: Services = request.app.state.services
     url = str(request.base_url).rstrip("/")

@@ -26,7 +26,23 @@ def test_every_route_but_the_health_checks_takes_a_key(guarded, authorization):
     for method, path in operations(guarded.client):
         reply = guarded.client.request(method, path, headers={"authorization": authorization})
         assert reply.status_code == (200 if path in OPEN else 401), path
-        assert path in OPEN or reply.headers["www-authenticate"] == "Bearer"
+        scheme = "Basic" if path.endswith("/report") else "Bearer"
+        assert path in OPEN or reply.headers["www-authenticate"].split()[0] == scheme
+
+
+def test_only_the_report_takes_the_key_as_a_password(guarded):
+    def answer(path, auth, method="GET"):
+        reply = guarded.client.request(method, path, auth=auth)
+        return reply.status_code, reply.headers.get("www-authenticate", "").split(" ")[0]
+
+    report = "/models/guarded/report"
+    for right in ("anyone", "first-secret"), ("second-secret", ""):
+        assert answer(report, right) == (200, "")
+    for wrong in ("first-secret", "wrong"), ("anyone", "reader-secret"), ("", ""):
+        assert answer(report, wrong) == (401, "Basic")
+    for method, path in operations(guarded.client):
+        if path not in OPEN and not path.endswith("/report"):
+            assert answer(path, ("anyone", "first-secret"), method) == (401, "Bearer")
 
 
 def test_a_predict_key_may_only_predict(guarded):

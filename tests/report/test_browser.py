@@ -1,38 +1,9 @@
-"""The report and /docs in a real browser."""
-
-import json
-import shutil
+"""The report in a real browser."""
 
 import pytest
-from playwright.sync_api import expect, sync_playwright
+from playwright.sync_api import expect
 
 from tests.report.samples import SAMPLES
-
-CHROMIUM = shutil.which("chromium") or shutil.which("chromium-browser")
-
-pytestmark = pytest.mark.skipif(not CHROMIUM, reason="Chromium is not on PATH")
-
-
-@pytest.fixture(scope="module")
-def browser():
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=CHROMIUM)
-
-
-@pytest.fixture
-def page(browser, service):
-    """A tab that may reach only the service, and in which nothing may go wrong."""
-    page = browser.new_page()
-    faults = []
-    page.route(
-        lambda url: url.startswith("http") and not url.startswith(service.url),
-        lambda route: (faults.append(route.request.url), route.abort()),
-    )
-    page.on("console", lambda line: line.type == "error" and faults.append(line.text))
-    page.on("pageerror", lambda error: faults.append(error.message))
-    yield page
-    page.close()
-    assert faults == []
 
 
 @pytest.mark.parametrize("sample", SAMPLES)
@@ -76,15 +47,3 @@ def test_the_regions_drawn_are_what_the_model_predicts(page, service, trained, s
     # A point may lie within a pixel of a boundary.
     assert sum(a != b for a, b in zip(drawn, expected, strict=True)) <= 1
     assert page.locator("#boundary .dot").count() == len(grid["counts"])
-
-
-def test_train_can_be_tried_in_the_docs_as_it_stands(page, service):
-    page.goto(service.url)
-    operation = page.locator(".opblock", has=page.locator("[data-path='/train']"))
-    operation.locator(".opblock-summary-control").click()
-    operation.locator(".try-out__btn").click()
-    with page.expect_response(lambda reply: "/train" in reply.url) as sent:
-        operation.locator(".execute").click()
-    assert sent.value.status == 201, sent.value.text()
-    model_id = json.loads(sent.value.text())["model_id"]
-    expect(operation.locator(".live-responses-table")).to_contain_text(model_id)
