@@ -1,34 +1,61 @@
 """Rows to score, in any format, typed as the model was trained."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import lru_cache
-from typing import Any
+from types import MappingProxyType
+from typing import Any, NamedTuple
 
 import numpy as np
-import orjson
 
 from app.columns.cells import NUMBER_TYPES
+from app.columns.tokens import is_missing
 from app.formats.json_body import one_form, read_body
 from app.formats.payload import Payload
 from app.formats.readers import open_sheet, read_libsvm
-from app.formats.records import checked_rows, sheet_of_columns, sheet_of_rows
-from app.formats.sheet import Sheet, check_size, refuse_repeats
+from app.formats.records import (
+    checked_rows,
+    mended,
+    sheet_of_columns,
+    sheet_of_frame,
+    sheet_of_rows,
+)
+from app.formats.sheet import Column, Sheet, check_size, refuse_repeats, within
 from app.formats.sparse import read_sparse
 from app.formats.tables import for_model, one_row, refuse_absent, takes_matrix
-from app.schemas.conventions import conventions_of
+from app.schemas.conventions import conventions_of, set_aside_of
 from app.schemas.predict import PredictOptions
 from app.schemas.query import Query, from_query
 from app.schemas.rows import NO_TEXT_OPTIONS
+from core.data.classes import find_class
 from core.data.table import Table
 from core.errors import DataError
+from core.model import Model
+from core.notices import Notice
 from core.options import Limits
 from core.terms.encoding import Encoding
+
+_CELLS_A_BATCH = 1 << 21
+_FEWEST_ROWS = 1_000
+_NOTHING: Mapping[Any, Any] = MappingProxyType({})
+
+
+class Batch(NamedTuple):
+    """Consecutive rows to score, with their cells of the `keep` columns.
+
+    If bad rows are to be reported, `faults` has a message for each, by its index here. `notices`
+    are about these rows and all above them.
+    """
+
+    table: Table
+    kept: Mapping[str, Column] = _NOTHING
+    faults: dict[int, str] | None = None
+    notices: Sequence[Notice] = ()
 
 
 class Scoring:
     """A prediction request. Its options name the model, and the model gives its rows a meaning."""
 
-    __slots__ = ("_features", "_kept", "_payload", "_sparse", "options")
+    __slots__ = ("_features", "_payload", "_sparse", "options")
 
     def __init__(
         self, payload: Payload, options: PredictOptions, features: Any = None, sparse: Any = None
@@ -37,51 +64,68 @@ class Scoring:
         self._payload = payload
         self._features = features
         self._sparse = sparse
-        self._kept: dict[str, list[str]] = {}
 
-    def table(self, encoding: Encoding, limits: Limits) -> Table:
-        options, payload = self.options, self._payload
+    def batches(self, model: Model, limits: Limits) -> Iterable[Batch]:
+        options, payload, encoding = self.options, self._payload, model.encoding
         if payload.format == "libsvm" or self._sparse is not None:
             if options.keep:
                 raise DataError("invalid_option", "sparse rows have no columns to `keep`; omit it")
             if self._sparse is not None:
-                return Table.from_matrix(read_sparse(self._sparse, limits))
-            return read_libsvm(payload, options, limits, encoding.names).table
-        if payload.format != "json":
-            expected = [*encoding.names, *(options.keep or ())]
-            delimiter = conventions_of(encoding).delimiter
-            sheet = open_sheet(payload, options, expected, delimiter, list(encoding.required))
-            return self._read(sheet, encoding, limits)
-        rows = _listed(self._features)
-        if not (options.keep or options.spell_values) and (table := _one_row(rows, encoding)):
-            return table
+                table = Table.from_matrix(read_sparse(self._sparse, limits))
+            else:
+                table = read_libsvm(payload, options, limits, encoding.names).table
+            return [Batch(table, faults={} if options.on_error == "report" else None)]
+        if payload.format == "json":
+            return self._of_body(model, limits)
+        expected = [*encoding.names, *(options.keep or ())]
+        delimiter = conventions_of(encoding).delimiter
+        sheet = open_sheet(payload, options, expected, delimiter, list(encoding.required))
+        return self._of_sheet(sheet, model, limits)
+
+    def _of_body(self, model: Model, limits: Limits) -> Iterable[Batch]:
+        options, encoding, rows = self.options, model.encoding, _listed(self._features)
+        plain = not options.keep and options.on_error == "refuse"
+        if plain and not options.spell_values and (table := _one_row(rows, encoding)):
+            return [Batch(table)]
+        if frame := sheet_of_frame(self._features, encoding.names):
+            return self._of_sheet(frame, model, limits)
+        required, faults = list(encoding.required), _NOTHING
+        if options.on_error == "report" and type(rows) is list:
+            shape = next((type(row) for row in rows if type(row) in (list, dict)), dict)
+            rows, faults = mended(rows, len(encoding.names) if shape is list else required)
         rows = checked_rows(rows, len(encoding.names))
-        if not options.keep and _is_ready(rows, encoding):
+        if plain and _is_ready(rows, encoding):
             check_size(len(rows), len(encoding.names), limits)
-            return Table.from_matrix(rows)
-        return self._read(sheet_of_rows(rows, list(encoding.required)), encoding, limits)
+            return [Batch(Table.from_matrix(rows))]
+        return self._of_sheet(sheet_of_rows(rows, required), model, limits, faults)
 
-    def kept(self) -> dict[str, list[str]]:
-        """The `keep` columns, as spelt, of the rows that `table` gave."""
-        return self._kept
-
-    def _read(self, sheet: Sheet, encoding: Encoding, limits: Limits) -> Table:
-        keep = dict.fromkeys(self.options.keep or ())
-        refuse_absent(sheet.names, list(keep))
-        kept = [at for at, name in enumerate(sheet.names) if name in keep]
-        refuse_repeats([sheet.names[at] for at in kept])
-        plan = for_model(sheet, encoding, self.options)
-        plan.wanted |= dict.fromkeys(kept, "text")
-        table, rows = plan.read(sheet, limits)
-        texts = {sheet.names[at]: _as_spelt(rows.columns[at]) for at in kept}
-        self._kept = {name: texts[name] for name in keep}
-        return table
+    def _of_sheet(
+        self, sheet: Sheet, model: Model, limits: Limits, known: Mapping[int, Exception] = _NOTHING
+    ) -> Iterator[Batch]:
+        """`known` are faults that were found before the rows became a sheet."""
+        keep = list(dict.fromkeys(self.options.keep or ()))
+        refuse_absent(sheet.names, keep)
+        refuse_repeats([name for name in sheet.names if name in keep])
+        kept = {name: sheet.names.index(name) for name in keep}
+        plan = for_model(sheet, model.encoding, self.options, ignored=_no_inputs(sheet, model))
+        plan.wanted |= dict.fromkeys(kept.values(), "text")
+        size = max(_CELLS_A_BATCH // max(len(plan.types), 1), _FEWEST_ROWS)
+        for rows in sheet.batches(plan.wanted, limits, size):
+            check_size(rows.count, len(plan.types), limits)
+            unread = {**rows.faults, **within(known, rows.start, rows.start + rows.count)}
+            faults = None
+            if self.options.on_error == "report":
+                faults = {at: str(fault) for at, fault in unread.items()}
+            elif unread:
+                raise unread[min(unread)]
+            cells = {name: rows.columns[at] for name, at in kept.items()}
+            yield Batch(plan.table(rows, faults), cells, faults, rows.notices)
 
 
 def read_scoring(payload: Payload, query: Query) -> Scoring:
     if payload.format != "json":
         return Scoring(payload, from_query(PredictOptions, query))
-    body = read_body(payload)
+    body = read_body(payload, dict(query).get("encoding") if query else None)
     features, sparse = body.pop("features", None), body.pop("sparse", None)
     if not query and len(body) == 1 and type(ref := body.get("model_id")) is str:
         options = _default_options(ref)
@@ -138,17 +182,16 @@ def _one_row(rows: Any, encoding: Encoding) -> Table | None:
     return one_row(row, encoding) if type(row) is dict else None
 
 
-def _as_spelt(column: Any) -> list[str]:
-    if isinstance(column, np.ndarray):
-        column = [None if value != value else value for value in column.tolist()]
-    values = column if isinstance(column, list) else column.cast(str).to_list()
-    return [
-        value if type(value) is str else "" if value is None else _json(value) for value in values
-    ]
+def _no_inputs(sheet: Sheet, model: Model) -> list[str]:
+    """The label and its like, in a file with no header that is laid out as the training one was.
 
-
-def _json(value: object) -> str:
-    try:
-        return orjson.dumps(value).decode()
-    except orjson.JSONEncodeError:
-        raise DataError("invalid_value", "a `keep` value is nested too deeply to copy") from None
+    The label's cells tell that from a file that has some other column, such as an ID, in front.
+    """
+    places = set_aside_of(model.encoding)
+    if sheet.named or not (sheet.head and places):
+        return []
+    if not max(places) < len(sheet.names) == len(model.encoding.names) + len(places):
+        return []
+    labels = [text for text in set(sheet.head[places[0]]) if not is_missing(text)]
+    known = all(find_class(text, model.classes) is not None for text in labels)
+    return [sheet.names[at] for at in places] if known else []

@@ -113,7 +113,9 @@ class Plan:
         def column(name: str) -> Column:
             found = self.types[name]
             as_text = found.kind == "category" and name != self.target
-            cells = column_of(rows.columns[self.places[name]], name, as_text)
+            cells = _flat(
+                rows.columns[self.places[name]], as_text, Faults(name, rows.start, faults)
+            )
             if self.spelling.origin != "body":
                 self.types[name] = found.narrowed(cells)
             return cells
@@ -134,21 +136,39 @@ class Plan:
         return self.table(rows), rows
 
 
+def _flat(raw: Any, as_text: bool, faults: Faults) -> Column:
+    """A list or an object among JSON's cells is a fault of its row."""
+    try:
+        return column_of(raw, faults.column, as_text)
+    except DataError:
+        if not isinstance(raw, list):
+            raise
+    nested = np.array([isinstance(cell, list | dict) for cell in raw])
+    fault = "the cell is a list or an object; give a number, a string, true, false or null"
+    faults.add("invalid_value", nested, lambda _: fault)
+    cells = [None if bad else cell for cell, bad in zip(raw, nested, strict=True)]
+    return column_of(cells, faults.column, as_text)
+
+
 def for_model(
     sheet: Sheet,
     encoding: Encoding,
     options: TextOptions,
     target: str | None = None,
     numbers: Sequence[str] = (),
+    ignored: Sequence[str] = (),
 ) -> Plan:
-    """The model's columns, and beside them any labels, and `numbers` such as the weights."""
+    """The model's columns, and beside them any labels, and `numbers` such as the weights.
+
+    Columns that have no names are the model's, in order, but for those and the `ignored` ones.
+    """
     extra = [*numbers] if target is None else [*numbers, target]
     if sheet.named:
         refuse_absent(sheet.names, [*encoding.required, *extra])
         inputs = {name: name for name in encoding.required}
     else:
         refuse_absent(sheet.names, extra)
-        own = [name for name in sheet.names if name not in extra]
+        own = [name for name in sheet.names if name not in extra and name not in ignored]
         if len(own) != len(encoding.names):
             raise wrong_width(1, len(own), len(encoding.names))
         inputs = dict(zip(own, encoding.names, strict=True))

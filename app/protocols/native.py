@@ -1,39 +1,47 @@
 """/predict's own form."""
 
+from collections.abc import Iterable
+from typing import IO
+
 from app.formats.payload import Payload
-from app.formats.replies import csv_reply, json_reply
-from app.formats.scoring import read_scoring
+from app.formats.scoring import Batch, read_scoring
+from app.replies.csv import CsvWriter
+from app.replies.json import JsonWriter
+from app.replies.media import Form
+from app.replies.writer import Extras, Writer
 from app.schemas.query import Query
 from app.services.cache import Served
-from app.services.prediction import Reply
-from core.data.table import Table
 from core.errors import DataError
-from core.model import Prediction
+from core.model import Model
 from core.options import Limits
-from core.terms.encoding import Encoding
+from core.scorer import Asked
 
 
 class NativeQuestion:
-    def __init__(self, query: Query, as_csv: bool, payload: Payload) -> None:
+    def __init__(self, query: Query, form: Form, payload: Payload) -> None:
         self._scoring = read_scoring(payload, query)
-        self._as_csv = as_csv
+        self._form = form
         options = self._scoring.options
         self.ref = options.model_id
-        self.threshold = options.threshold
-        self.strict = options.strict
-        self.explain = options.explain
-        if options.keep and not as_csv:
-            message = "`keep` copies columns into a CSV reply; send Accept: text/csv, or drop it"
-            raise DataError("invalid_option", message)
-        if self.explain and as_csv:
-            message = "explanations come only in a JSON reply; drop `explain` or Accept: text/csv"
-            raise DataError("invalid_option", message)
+        self.light = form != "parquet"
+        explain = options.explain or options.reasons is not None
+        self.asked = Asked(options.threshold, options.strict, explain, options.interval)
+        if options.explain and form != "json":
+            raise DataError(
+                "invalid_option",
+                "`explain` comes only in a JSON reply; accept JSON, or ask for `reasons` instead",
+            )
 
-    def table(self, encoding: Encoding, limits: Limits) -> Table:
-        return self._scoring.table(encoding, limits)
+    def batches(self, model: Model, limits: Limits) -> Iterable[Batch]:
+        return self._scoring.batches(model, limits)
 
-    def reply(self, served: Served, prediction: Prediction) -> Reply:
-        if self._as_csv:
-            text = csv_reply(served.model, prediction, self._scoring.kept())
-            return Reply(text, b"text/csv; charset=utf-8")
-        return Reply(json_reply(served.model_id, served.model, prediction))
+    def writer(self, served: Served, sink: IO[bytes]) -> Writer:
+        options, model = self._scoring.options, served.model
+        extras = Extras(options.explain, options.reasons, options.on_error == "report")
+        if self._form == "json":
+            return JsonWriter(sink, served.model_id, model, options.threshold, extras)
+        if self._form == "csv":
+            return CsvWriter(sink, model.classes, extras)
+        from app.replies.parquet import ParquetWriter
+
+        return ParquetWriter(sink, model.classes, extras)

@@ -1,23 +1,27 @@
 """The Open Inference Protocol: tensors in, `predict` and `predict_proba` out."""
 
 from collections.abc import Mapping, Sequence
-from typing import Any
+from dataclasses import dataclass, field
+from typing import IO, Any
 
 import numpy as np
 import orjson
 
 from app.formats.payload import Payload
-from app.formats.scoring import table_from_columns, table_from_rows
+from app.formats.scoring import Batch, table_from_columns, table_from_rows
 from app.formats.sheet import check_size
 from app.protocols.messages import content_of, read_message
 from app.protocols.tensors import DTYPES, Array, read_tensors, text_to_bytes
+from app.replies.writer import JSON, Heading
 from app.schemas.protocols import Datatype, InferParameters, InferRequest, TensorMetadata
 from app.services.cache import Served
-from app.services.prediction import Reply
+from core.arrays import Floats, Integers
 from core.data.table import Kind, Label, Table, level_text
 from core.errors import DataError, quote
 from core.model import Model, Prediction
+from core.notices import Notice
 from core.options import Limits
+from core.scorer import Asked, ScoredBatch
 from core.terms.encoding import Encoding
 
 JSON_LENGTH = "inference-header-content-length"
@@ -34,7 +38,7 @@ _INT64 = range(-(2**63), 2**63)
 class TensorQuestion:
     """`json_length` is the header that says where the JSON ends and binary tensors begin."""
 
-    explain = False
+    light = True
 
     def __init__(self, ref: str, json_length: str | None, payload: Payload) -> None:
         content = content_of(payload)
@@ -42,8 +46,7 @@ class TensorQuestion:
         request = read_message(InferRequest, content[:end])
         parameters = request.parameters or InferParameters()  # type: ignore[call-arg]
         self.ref = ref
-        self.threshold = parameters.threshold
-        self.strict = parameters.strict
+        self.asked = Asked(parameters.threshold, parameters.strict)
         self._id = request.id
         self._inputs = read_tensors(request.inputs, memoryview(content)[end:])
 
@@ -54,7 +57,13 @@ class TensorQuestion:
             self._binary[output.name] = default if chosen is None else chosen
         self._binary = self._binary or {"predict": default, "predict_proba": default}
 
-    def table(self, encoding: Encoding, limits: Limits) -> Table:
+    def batches(self, model: Model, limits: Limits) -> list[Batch]:
+        return [Batch(self._table(model.encoding, limits))]
+
+    def writer(self, served: Served, sink: IO[bytes]) -> "_TensorWriter":
+        return _TensorWriter(sink, served, self.ref.partition(":")[0], self._id, self._binary)
+
+    def _table(self, encoding: Encoding, limits: Limits) -> Table:
         (name, array), *others = self._inputs.items()
         is_column = array.size == len(array) and name in encoding.names
         if others or is_column:
@@ -67,15 +76,34 @@ class TensorQuestion:
             return table_from_rows(array.tolist(), encoding)
         return Table.from_matrix(array.astype(np.float64, copy=False))
 
-    def reply(self, served: Served, prediction: Prediction) -> Reply:
-        name, _, _ = self.ref.partition(":")
+
+@dataclass
+class _TensorWriter:
+    """A tensor's shape comes before its data, so the batches are held until the last."""
+
+    sink: IO[bytes]
+    served: Served
+    name: str
+    id: str | None
+    binary: dict[str, bool]  # by output
+    predictions: list[Prediction] = field(default_factory=list)
+
+    def add(self, scored: ScoredBatch, kept: object) -> None:
+        self.predictions.append(scored.prediction)
+
+    def finish(self, notices: Sequence[Notice]) -> Heading:
+        served = self.served
+        indices = np.concatenate([prediction.indices for prediction in self.predictions])
+        probabilities = np.concatenate(
+            [prediction.probabilities for prediction in self.predictions]
+        )
         outputs: list[dict[str, Any]] = []
         blobs: list[bytes] = []
-        for output, binary in self._binary.items():
+        for output, binary in self.binary.items():
             if output == "predict":
-                datatype, values = _labels(served.model.classes, prediction, binary)
+                datatype, values = _labels(served.model.classes, indices, binary)
             else:
-                datatype, values = "FP64", _probabilities(prediction)
+                datatype, values = "FP64", _both(probabilities)
             tensor: dict[str, Any] = {"name": output, "datatype": datatype, "shape": values.shape}
             if binary:
                 blobs.append(b"".join(values) if datatype == "BYTES" else values.tobytes())
@@ -85,18 +113,19 @@ class TensorQuestion:
             outputs.append(tensor)
 
         parameters = {"model_id": served.model_id}
-        if prediction.notices:
-            parameters["notices"] = "\n".join(f"{n.code}: {n.message}" for n in prediction.notices)
-        message = {"model_name": name, "parameters": parameters, "outputs": outputs}
+        if notices:
+            parameters["notices"] = "\n".join(f"{n.code}: {n.message}" for n in notices)
+        message = {"model_name": self.name, "parameters": parameters, "outputs": outputs}
         if served.version is not None:
             message["model_version"] = str(served.version)
-        if self._id is not None:
-            message["id"] = self._id
+        if self.id is not None:
+            message["id"] = self.id
         text = orjson.dumps(message, option=orjson.OPT_SERIALIZE_NUMPY)
+        self.sink.writelines([text, *blobs])
         if not blobs:
-            return Reply(text)
+            return JSON
         headers = ((JSON_LENGTH.encode(), b"%d" % len(text)),)
-        return Reply(b"".join([text, *blobs]), b"application/octet-stream", headers)
+        return Heading(b"application/octet-stream", headers)
 
 
 def most_binary_texts(json_length: str | None, payload: Payload) -> int:
@@ -158,20 +187,17 @@ def _label_type(classes: Sequence[Label]) -> Datatype:
     return "FP64" if types <= {int, float} else "BYTES"
 
 
-def _labels(
-    classes: Sequence[Label], prediction: Prediction, binary: bool
-) -> tuple[Datatype, Array]:
+def _labels(classes: Sequence[Label], indices: Integers, binary: bool) -> tuple[Datatype, Array]:
     datatype = _label_type(classes)
     labels: Sequence[object] = classes
     if datatype == "BYTES":
         texts = list(map(level_text, classes))
         labels = list(map(text_to_bytes, texts)) if binary else texts
-    return datatype, np.array(labels, DTYPES[datatype]).take(prediction.indices)
+    return datatype, np.array(labels, DTYPES[datatype]).take(indices)
 
 
-def _probabilities(prediction: Prediction) -> Array:
+def _both(given: Floats) -> Array:
     """A column a class, also for two classes, as scikit-learn's `predict_proba` has it."""
-    given = prediction.probabilities
     if given.ndim == 2:
         return given
     both = np.empty((len(given), 2))

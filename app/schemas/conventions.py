@@ -41,10 +41,19 @@ NO_CONVENTIONS = Conventions()
 
 @dataclass(frozen=True, eq=False)
 class SpeltEncoding(Encoding):
-    """A stored model's encoding. Core knows nothing of text, so the conventions are added here."""
+    """A stored model's encoding. Core knows nothing of text, so the conventions are added here.
+
+    `set_aside` has the places of the label, and then of any weight and group, among training
+    columns that had no names.
+    """
 
     conventions: Conventions = NO_CONVENTIONS
+    set_aside: tuple[int, ...] = ()
 
 
 def conventions_of(encoding: Encoding) -> Conventions:
     return encoding.conventions if isinstance(encoding, SpeltEncoding) else NO_CONVENTIONS
+
+
+def set_aside_of(encoding: Encoding) -> tuple[int, ...]:
+    return encoding.set_aside if isinstance(encoding, SpeltEncoding) else ()

@@ -88,6 +88,7 @@ class Scorer(BaseModel):
         None, description="For `interval`: R, where RᵀR is the covariance of all the `weights`."
     )
     conventions: Conventions = NO_CONVENTIONS
+    options: dict[str, JsonValue] = {}
 
     def columns(self) -> list[EncodedFeature]:
         return [{"name": f} if isinstance(f, str) else f for f in self.features]
@@ -100,7 +101,18 @@ class Scorer(BaseModel):
         )
         if self.groups is None:
             groups = plain_groups(inputs)
-        return SpeltEncoding(inputs, groups, offsets, conventions=self.conventions)
+        return SpeltEncoding(
+            inputs, groups, offsets, conventions=self.conventions, set_aside=self._set_aside()
+        )
+
+    def _set_aside(self) -> tuple[int, ...]:
+        if not self.options.get("target"):
+            return ()
+        aside = [name for key in ("target", "weight", "group") if (name := self.options.get(key))]
+        names = self.options.get("feature_names")
+        if not isinstance(names, list):
+            names = [f"x{at + 1}" for at in range(len(self.features) + len(aside))]
+        return tuple(map(names.index, aside)) if all(name in names for name in aside) else ()
 
     def to_model(self) -> Model:
         weights = np.array(self.weights, dtype=np.float64)
@@ -131,7 +143,6 @@ class PortableModel(Scorer):
     importance: Annotated[list[Importance], _FIRST_FAULT] | None = None
     inference: Inference | None = None
     notices: Annotated[list[Notice], _FIRST_FAULT] = []
-    options: dict[str, JsonValue] = {}
     metadata: Metadata = {}
     boundary: Boundary | None = None
 

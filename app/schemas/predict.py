@@ -1,8 +1,19 @@
 """The prediction request and its reply."""
 
+from typing import Annotated, Any, Literal
+
 from pydantic import BaseModel, Field
 
-from app.schemas.rows import LabelValue, Names, Record, SparseMatrix, TextOptions, Threshold, Vector
+from app.schemas.rows import (
+    NUMERIC,
+    LabelValue,
+    Names,
+    Record,
+    SparseMatrix,
+    TextOptions,
+    Threshold,
+    Vector,
+)
 from core.notices import Notice
 
 
@@ -17,7 +28,16 @@ class PredictOptions(TextOptions):
         False, description="Refuse unseen levels, and missing values where training had none."
     )
     explain: bool = Field(False, description="Add each column's share of each row's log-odds.")
-    keep: Names | None = Field(None, description="Columns to copy into a CSV reply.")
+    reasons: Annotated[int, Field(ge=1, le=100), NUMERIC] | None = Field(
+        None, description="Add this many of each row's largest contributions, by column."
+    )
+    interval: bool = Field(
+        False, description="Add a 95% interval for each probability; the model needs `inference`."
+    )
+    keep: Names | None = Field(None, description="Columns to copy into the reply.")
+    on_error: Literal["refuse", "report"] = Field(
+        "refuse", description="`report` scores the good rows, and says what is wrong with the rest."
+    )
 
 
 class PredictRequest(PredictOptions):
@@ -36,15 +56,43 @@ class RowExplanation(BaseModel):
     contributions: dict[str, float | list[float]] = Field(description="By input column.")
 
 
+class Reason(BaseModel):
+    column: str
+    value: float = Field(description="Its contribution; past two classes, to the predicted one.")
+
+
+class RowError(BaseModel):
+    row: int = Field(description="Counted from 1, below any header.")
+    message: str
+
+
 class PredictResponse(BaseModel):
+    """Each list has one item a row, which is null for a row that is in `errors`."""
+
     model_id: str = Field(description="The ID of the model that answered.")
     classes: list[LabelValue]
-    predictions: list[LabelValue] = Field(description="One class a row.")
-    probabilities: list[float] | None = Field(
+    positive: LabelValue | None = Field(
+        None, description="With two classes: the one whose probability is given."
+    )
+    threshold: float | None = Field(
+        None, description="With two classes: `positive` is predicted from this probability up."
+    )
+    predictions: list[LabelValue | None] = Field(description="One class a row.")
+    probabilities: list[float | None] | None = Field(
         None, description="With two classes: the probability of the second, one a row."
     )
-    class_probabilities: list[list[float]] | None = Field(
+    class_probabilities: list[list[float] | None] | None = Field(
         None, description="With more classes: a list a row, in the order of `classes`."
     )
-    explanations: list[RowExplanation] | None = Field(None, description="With `explain`.")
+    intervals: list[list[float | list[float]] | None] | None = Field(
+        None, description="With `interval`: [lower, upper] in the place of each probability."
+    )
+    explanations: list[RowExplanation | None] | None = Field(None, description="With `explain`.")
+    reasons: list[list[Reason] | None] | None = Field(
+        None, description="With `reasons`: a list a row, furthest from zero first."
+    )
+    kept: dict[str, list[Any]] | None = Field(None, description="With `keep`: each column's cells.")
+    errors: list[RowError] | None = Field(
+        None, description="With `on_error=report`: the rows that were not scored."
+    )
     notices: list[Notice]

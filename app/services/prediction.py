@@ -5,9 +5,10 @@ work. The rest goes to a child process: in a thread, a long parse would still ho
 """
 
 import asyncio
+import io
 import os
 import tempfile
-from collections.abc import AsyncIterator, Callable
+from collections.abc import AsyncIterator, Callable, Iterable
 from contextlib import asynccontextmanager
 from typing import IO, TYPE_CHECKING, NamedTuple, Protocol
 
@@ -16,15 +17,18 @@ import orjson
 from app import scratch
 from app.errors import ApiError, no_space
 from app.formats.payload import Payload
+from app.formats.scoring import Batch
+from app.formats.sheet import no_rows
+from app.replies.writer import Headers, Writer
 from app.schemas.query import Query
 from app.services import evaluation
 from app.services.cache import Served
 from app.workers.process import Child
 from core.data.parts import cores
 from core.data.table import Table
-from core.model import Model, Prediction
+from core.model import Model
 from core.options import Limits
-from core.terms.encoding import Encoding
+from core.scorer import Asked, Scorer
 
 if TYPE_CHECKING:
     from app.services.lifespan import Services
@@ -40,21 +44,20 @@ _STRIDE = 101
 
 class Reply(NamedTuple):
     body: bytes | IO[bytes]
-    media_type: bytes = b"application/json"
-    headers: tuple[tuple[bytes, bytes], ...] = ()
+    media_type: bytes
+    headers: Headers
 
 
 class Question(Protocol):
-    """A request to score rows, in any protocol."""
+    """A request to score rows, in any protocol. `light` if its reply takes no file library."""
 
     ref: str
-    threshold: float | None
-    strict: bool
-    explain: bool
+    asked: Asked
+    light: bool
 
-    def table(self, encoding: Encoding, limits: Limits) -> Table: ...
+    def batches(self, model: Model, limits: Limits) -> Iterable[Batch]: ...
 
-    def reply(self, served: Served, prediction: Prediction) -> Reply: ...
+    def writer(self, served: Served, sink: IO[bytes]) -> Writer: ...
 
 
 class Answer(NamedTuple):
@@ -86,13 +89,13 @@ class Predictor:
             return await self._predict_unread(read, payload, large)
         question = read(payload)  # Of a file, this reads only the options beside it.
         served = await self._services.registry.resolve(question.ref)
-        if payload.format == "json":  # Only children load the file libraries.
-            table = question.table(served.model.encoding, self._limits)
-            large = _is_laborious(served.model, table, question.explain)
+        if payload.format == "json" and question.light:  # Only children load the file libraries.
+            batch, *more = question.batches(served.model, self._limits)
+            large = bool(more) or _is_laborious(served.model, batch.table, question.asked)
             if not large:
-                reply = _score(question, served, table)
-                self._services.registry.note_caller(served, table.named)
-                return Answer(served.model_id, table.rows, reply, table.named)
+                answer = _answer(question, served, (batch,), io.BytesIO())
+                self._services.registry.note_caller(served, answer.named)
+                return answer
         async with self._child(large) as child:
             return await self._collect(child, served, _score_payload, read, payload)
 
@@ -153,23 +156,34 @@ def _marks(content: bytes | IO[bytes]) -> int:
     return (sample.count(b'"') + sample.count(b"[") + sample.count(b",") // 10) * _STRIDE
 
 
-def _is_laborious(model: Model, table: Table, explain: bool) -> bool:
-    """Few bytes can still ask for much: many classes, a high degree, or explanations."""
-    classifiers = len(model.weights)
-    columns = table.numbers.shape[1] + len(table.categories)
+def _is_laborious(model: Model, table: Table, asked: Asked) -> bool:
+    """Few bytes can still ask for much: many classes, a high degree, explanations, intervals."""
+    classifiers, columns = len(model.weights), table.numbers.shape[1] + len(table.categories)
     if table.sparse:
         columns = 1 + table.numbers.size // max(table.rows, 1)
     terms = columns if table.sparse else model.encoding.dense_width + model.encoding.stored
+    if asked.interval:
+        terms *= model.weights.size
     scores = table.rows * classifiers
-    reply_cells = scores * (1 + columns * explain)
+    reply_cells = scores * (1 + columns * asked.explain)
     return bool(scores * terms > _INLINE_PRODUCTS or reply_cells > _INLINE_REPLY_CELLS)
 
 
-def _score(question: Question, served: Served, table: Table) -> Reply:
-    prediction = served.model.predict(
-        table, threshold=question.threshold, strict=question.strict, explain=question.explain
-    )
-    return question.reply(served, prediction)
+def _answer(
+    question: Question, served: Served, batches: Iterable[Batch], sink: IO[bytes]
+) -> Answer:
+    """Reads, scores and writes a batch at a time. A reply in a file stays there."""
+    scorer, writer = Scorer(served.model, question.asked), question.writer(served, sink)
+    for table, kept, faults, notices in batches:  # noqa: B007
+        above = scorer.rows
+        for scored in scorer.score(table, faults):
+            own = slice(scored.start - above, scorer.rows - above)
+            writer.add(scored, kept and {name: cells[own] for name, cells in kept.items()})
+    if not scorer.rows:
+        raise no_rows()
+    media_type, headers = writer.finish([*notices, *scorer.notices()])
+    body = sink.getvalue() if isinstance(sink, io.BytesIO) else b""
+    return Answer(served.model_id, scorer.rows, Reply(body, media_type, headers), table.named)
 
 
 # What follows runs in a child process.
@@ -197,12 +211,10 @@ def _score_payload(
 
 
 def _score_into(sink: IO[bytes], question: Question, served: Served, limits: Limits) -> Answer:
-    table = question.table(served.model.encoding, limits)
-    reply = _score(question, served, table)
-    assert isinstance(reply.body, bytes)
+    """The reply is complete before any of it is sent, so a bad row can still be refused."""
+    batches = question.batches(served.model, limits)
     try:
         with os.fdopen(sink.fileno(), "wb", closefd=False) as file:
-            file.write(reply.body)
+            return _answer(question, served, batches, file)
     except OSError as error:
         raise no_space("the reply", error) from None
-    return Answer(served.model_id, table.rows, reply._replace(body=b""), table.named)

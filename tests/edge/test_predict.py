@@ -115,8 +115,6 @@ def test_uploads_take_options_from_the_form(client, mixed, name, copies):
 
 def test_options_that_the_reply_cannot_hold_are_refused(client, mixed):
     request = {"model_id": mixed.model_id, "features": mixed.rows}
-    reply = client.post("/predict?keep=age", json=request)
-    assert "Accept: text/csv" in error_of(reply, 422)["message"]
     reply = client.post("/predict?explain=true", json=request, headers={"accept": "text/csv"})
     assert "JSON" in error_of(reply, 422)["message"]
 

@@ -2,6 +2,7 @@
 
 import csv
 import io
+from types import SimpleNamespace
 
 import numpy as np
 import orjson
@@ -60,7 +61,13 @@ def learnt(body, format=None, **options):
 
 def scored(body, kinds, format=None, **options):
     scoring = read_scoring(payload(body, format), pairs({"model_id": "m", **options}))
-    return columns(scoring.table(encoding(kinds), LIMITS))
+    return columns(only_table(scoring, kinds))
+
+
+def only_table(scoring, kinds):
+    model = SimpleNamespace(encoding=encoding(kinds))
+    (batch,) = scoring.batches(model, LIMITS)
+    return batch.table
 
 
 def encoding(kinds):

@@ -218,3 +218,36 @@ def test_int96_times_reach_past_2262(client, model):
         headers={"accept": "text/csv"},
     )
     assert [line[:13] for line in reply.text.splitlines()[1:]] == ["9999-12-31 00", "1500-01-01 12"]
+
+
+@pytest.mark.parametrize(
+    ("line", "options"),
+    [
+        ("{x},{y}", {"target": "x2"}),
+        ("{y},{x}", {"target": "x1"}),
+        ("1,{y},{x}", {"target": "y", "weight": "w", "feature_names": ["w", "y", "x"]}),
+    ],
+)
+def test_a_file_with_no_header_is_scored_with_its_label_in_place(client, line, options):
+    body = "".join(line.format(x=x, y=y) + "\n" for x, y in ROWS[1:])
+    model = send(client, "/train", body, **options)["model_id"]
+    for text in (body, "1.5\n2.5\n", f"{line.format(x=1.5, y='')}\n{line.format(x=2.5, y='?')}"):
+        found = send(client, "/predict", text, model_id=model)["probabilities"]
+        assert (found[0], found[-1]) == pytest.approx((0.25, 0.75))
+    with_an_id = send(client, "/predict", "71,1.5\n72,2.5\n", model_id=model)
+    assert with_an_id["error"]["code"] == "wrong_feature_count"
+
+
+def test_what_was_odd_about_a_file_gets_a_notice(client, model):
+    for text, expected in (
+        ("x,z\n1.5,a\n\n", []),
+        ("x,z\n1.5,a\n,\n,\n", ["dropped_rows"]),
+        ('x\n1.5\n""\n', ["dropped_rows"]),
+        ("x,z\n1.5\n", ["short_rows"]),
+        ("x,z,\n1.5,a,\n", []),
+        ("x,z,\n1.5,a,b\n", ["dropped_column"]),
+    ):
+        reply = send(client, "/predict", text, model_id=model)
+        assert (reply["probabilities"], codes(reply)) == (pytest.approx([0.25]), expected)
+    card = upload(client, "/train", "a.xlsx", CONTAINERS["second.xlsx"], target="y")
+    assert codes(card) == ["chosen_sheet"]

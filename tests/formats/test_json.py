@@ -188,7 +188,7 @@ def test_json_never_loads_the_file_libraries():
     body = orjson.dumps({"features": [{"a": "1.5", "b": "x", "y": "2024-01-31"}] * 600})
     script = f"""
 import sys
-import app.formats.replies, app.formats.scoring
+import app.protocols.native
 from app.formats.training import Limits, Payload, read_training
 body = sys.stdin.buffer.read()
 assert read_training(Payload("json", body, {len(body)}), [("target", "a")], Limits())[0].table.rows

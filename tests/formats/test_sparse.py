@@ -7,16 +7,14 @@ import pytest
 from sklearn.datasets import dump_svmlight_file
 
 from app.formats.scoring import read_scoring
-from tests.formats.reading import LIMITS, encoding, examples, payload, refusal, values
+from tests.formats.reading import examples, only_table, payload, refusal, values
 
 SPARSE = {"shape": [2, 3], "indptr": [0, 3, 4], "indices": [2, 0, 2, 1], "data": [1, 5, 2, 0]}
 
 
 def to_score(text, names):
     scoring = read_scoring(payload(text, "libsvm"), [("model_id", "m")])
-    return (
-        scoring.table(encoding(dict.fromkeys(names, "number")), LIMITS).numbers.toarray().tolist()
-    )
+    return only_table(scoring, dict.fromkeys(names, "number")).numbers.toarray().tolist()
 
 
 @pytest.mark.parametrize("zero_based", [False, True])

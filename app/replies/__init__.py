@@ -1,0 +1,1 @@
+"""Predictions to bytes, a batch at a time."""
