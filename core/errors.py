@@ -30,13 +30,11 @@ DataCode = Literal[
     "mismatched_columns",
     "missing_column",
     "missing_value",
-    "mixed_labels",
     "no_features",
     "no_labels",
     "no_rows",
     "not_finite",
     "one_class",
-    "ragged_row",
     "separation",
     "singular",
     "source_not_found",
@@ -46,13 +44,11 @@ DataCode = Literal[
     "unknown_label",
     "unknown_option",
     "unreadable_file",
-    "unreadable_text",
     "unseen_level",
     "unsupported_format_version",
     "unsupported_source",
     "wrong_feature_count",
     "wrong_shape",
-    "wrong_type",
 ]
 
 

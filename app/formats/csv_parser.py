@@ -222,7 +222,7 @@ def _is_remark(cells: list[str], width: int) -> bool:
 
 def _ragged(line: int, row: int, found: int, dialect: Dialect) -> DataError:
     return DataError(
-        "ragged_row",
+        "wrong_feature_count",
         f"line {line} has {found:,} cell{'s' * (found != 1)}, but the "
         f"{'header' if dialect.named else 'first row'} has {dialect.width:,} when split at "
         f"{dialect.delimiter!r}; correct or remove the line (row {row}), quote cells that hold "

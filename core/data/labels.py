@@ -162,19 +162,19 @@ def resolve(target: str | None, weight: str | None, examples: Examples) -> Resol
     labels, weights = examples.labels, examples.weights
     if (labels is None) == (target is None):
         raise DataError(
-            "no_labels" if labels is None else "bad_option",
+            "no_labels" if labels is None else "invalid_option",
             "give either `labels`, or `target` to name the column that holds them; "
             f"the columns are {some(table.names, len(table.names), 20)}",
         )
     if labels is None:
         column = _column(table, "target", target)
         if isinstance(column, Numbers) and np.isinf(column.values).any():
-            raise DataError("bad_label", f"the target {quote(target)} has an infinite value")
+            raise DataError("not_finite", f"the target {quote(target)} has an infinite value")
         labels = categorise(column)
     if weight is not None:
         column = _column(table, "weight", weight)
         if isinstance(column, Categories):
-            raise DataError("bad_weight", f"the weight column {quote(weight)} must hold numbers")
+            raise DataError("invalid_value", f"the weight column {quote(weight)} must hold numbers")
         weights = np.ascontiguousarray(column.values)
     for name, values in (("labels", labels.codes), ("weights", weights)):
         if values is not None and len(values) != table.rows:
@@ -184,7 +184,7 @@ def resolve(target: str | None, weight: str | None, examples: Examples) -> Resol
             )
     if weights is not None and not (sound := (weights >= 0) & (weights < 1e100)).all():
         raise DataError(
-            "bad_weight",
+            "not_finite" if np.isinf(weights[sound.argmin()]) else "bad_weight",
             f"row {sound.argmin() + 1} has the weight {weights[sound.argmin()]}; "
             "every weight must be a number from 0 to 1e100",
         )

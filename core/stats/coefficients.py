@@ -58,7 +58,7 @@ def starting_point(problem: Problem, objective: Objective, options: Options) -> 
     if given.shape != (outputs, len(terms)):
         rows = "one row" if outputs == 1 else f"{outputs} rows"
         raise DataError(
-            "bad_option",
+            "invalid_option",
             f"initial_coefficients needs {rows} of {len(terms)} numbers, for the terms "
             f"{some(terms, len(terms))}",
         )
@@ -67,7 +67,9 @@ def starting_point(problem: Problem, objective: Objective, options: Options) -> 
     wide[:, 0] += problem.encoding.offset_mean
     theta = problem.encoding.from_caller_units(wide)[:, problem.free]
     if not objective.evaluate(theta).cost < 1e100:
-        raise DataError("bad_option", "initial_coefficients are so large that the cost overflows")
+        raise DataError(
+            "invalid_option", "initial_coefficients are so large that the cost overflows"
+        )
     if is_symmetric(objective) and options.learning_rate is None and options.max_iter != 0:
         theta -= theta.mean(axis=0)
     return theta

@@ -45,7 +45,7 @@ def bind(table: Table, names: tuple[str, ...], kinds: tuple[Kind, ...], used: Ma
             categories.append(categories_before[position] if given_as_text else ~position)
         elif given_as_text:
             raise DataError(
-                "wrong_type",
+                "invalid_value",
                 f"column {quote(names[column])} holds text; the model takes a {kinds[column]}",
             )
         else:

@@ -142,7 +142,7 @@ def _roles(
             raise unknown_column(option, name, names)
         role[option][place[name]] = True
     if both := sorted(set(options.exclude) & set(options.include)):
-        raise DataError("bad_option", f"{some(both, len(both))} is in both exclude and include")
+        raise DataError("invalid_option", f"{some(both, len(both))} is in both exclude and include")
     return role
 
 

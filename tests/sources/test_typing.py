@@ -183,7 +183,11 @@ def test_files_without_headers_take_feature_names(tmp_path):
         ({"a.parquet": "PAR1 and no more"}, "unreadable_file", "a.parquet"),
         ({"a.csv.gz": "x,y\n1,0\n"}, "unreadable_file", "a.csv.gz"),
         ({"a.csv": "x,y\n", "b.csv": ""}, "no_rows", "no rows"),
-        ({"a.csv": "x,y\n1,0\n2,1\n", "b.csv": "x,y\n1,0\n2,1\n3,1,4\n"}, "ragged_row", "b.csv"),
+        (
+            {"a.csv": "x,y\n1,0\n2,1\n", "b.csv": "x,y\n1,0\n2,1\n3,1,4\n"},
+            "wrong_feature_count",
+            "b.csv",
+        ),
     ],
 )
 def test_bad_files_are_named(tmp_path, files, code, named):
