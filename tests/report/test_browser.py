@@ -5,6 +5,28 @@ from playwright.sync_api import expect
 
 from tests.report.samples import SAMPLES
 
+CROWDED_LABELS = """() => [...document.querySelectorAll("svg")].flatMap(chart => {
+    const texts = [...chart.querySelectorAll("text")].map(t => [t, t.getBoundingClientRect()]);
+    const meet = (a, b) =>
+        a.left < b.right && b.left < a.right && a.top < b.bottom - 3 && b.top < a.bottom - 3;
+    return texts.flatMap(([text, a], at) =>
+        texts.slice(at + 1).some(([, b]) => meet(a, b)) ? [text.textContent] : []);
+})"""
+BROKEN_WORDS = r"""() => {
+    const nodes = document.createTreeWalker(document.body, NodeFilter.SHOW_TEXT), broken = [];
+    for (let node; node = nodes.nextNode();) {
+        if (node.parentElement.closest("pre, code")) continue;
+        for (const word of node.data.matchAll(/(?<!\S)[a-z_]{2,20}(?!\S)/g)) {
+            const range = new Range();
+            range.setStart(node, word.index);
+            range.setEnd(node, word.index + word[0].length);
+            const lines = new Set([...range.getClientRects()].map(box => box.top));
+            if (lines.size > 1) broken.push(word[0]);
+        }
+    }
+    return broken;
+}"""
+
 
 @pytest.mark.parametrize("sample", SAMPLES)
 def test_a_saved_report_is_styled_and_fits_wide_and_narrow(page, client, trained, sample, tmp_path):
@@ -19,6 +41,8 @@ def test_a_saved_report_is_styled_and_fits_wide_and_narrow(page, client, trained
         page.set_viewport_size({"width": width, "height": 800})
         assert page.evaluate("document.documentElement.scrollWidth") <= width
         assert page.locator("#roc svg").bounding_box()["width"] > 280
+        assert page.evaluate(CROWDED_LABELS) == []
+        assert page.evaluate(BROKEN_WORDS) == []
 
 
 @pytest.mark.parametrize("sample", ["straight", "curved", "ten classes"])

@@ -1,6 +1,9 @@
 """Robust and clustered errors, joint tests and intervals, against statsmodels."""
 
+import io
+
 import numpy as np
+import pandas as pd
 import pytest
 import statsmodels.api as sm
 import statsmodels.formula.api as smf
@@ -186,3 +189,36 @@ def test_groups_that_cannot_serve_are_refused(values, options, message):
     frame = visits()[0].assign(site=values * 200, copy=values * 200)
     with pytest.raises(DataError, match=message):
         train(Examples(table(frame)), Options(**{"target": "y", "group": "site"} | options))
+
+
+def test_intervals_over_http_in_json_and_csv_and_after_export(client):
+    frame, _ = visits()
+    frame["copy"] = frame.age * 2  # It is left out, and the covariance has to follow.
+    frame = frame[["age", "copy", "plan", "income", "region", "y"]]
+    rows = frame[:30].to_dict("records")
+
+    def trained(**options):
+        files = {"file": ("rows.csv", frame.to_csv(index=False))}
+        return client.post("/train", params={"target": "y", **options}, files=files).json()[
+            "model_id"
+        ]
+
+    def predict(model, **more):
+        body = {"model_id": model, "features": rows, "interval": True}
+        return client.post("/predict", json=body, **more)
+
+    model = trained(inference=True)
+    expected = glm(frame).get_prediction(frame[:30]).conf_int()
+    assert_allclose(predict(model).json()["intervals"], expected, rtol=1e-6)
+    text = predict(model, headers={"accept": "text/csv"}).text
+    sheet = pd.read_csv(io.StringIO(text))
+    assert_allclose(sheet[["probability_lower", "probability_upper"]], expected, rtol=1e-6)
+
+    document = client.get(f"/models/{model}/export").json()
+    imported = client.post("/models", json=document).json()["model_id"]
+    assert predict(imported).json()["intervals"] == predict(model).json()["intervals"]
+    document["covariance_root"][0].pop()
+    assert "covariance_root" in client.post("/models", json=document).text
+
+    refusal = predict(trained())
+    assert (refusal.status_code, "inference=true" in refusal.text) == (422, True)
