@@ -21,7 +21,7 @@ from core.matrix.batching import split
 from core.model import Model
 from core.notices import Notice, notice
 from core.objective.loss import loss_for
-from core.options import DEFAULT_PAIRS, Limits, Options
+from core.options import Limits, Options
 from core.policy import Penalty
 from core.progress import Reporter
 from core.results import FitSummary, Inference, Watcher
@@ -87,8 +87,9 @@ def fit_labelled(
     loss = loss_for(len(data.classes), options.scheme)
     policy.check_size(data, columns.encoding, loss, options, limits)
     if options.flexible:
-        pairs = DEFAULT_PAIRS if options.max_interactions is None else options.max_interactions
-        attempt = fit_flexible(data, columns.encoding, loss, pairs, limits, reporter)
+        attempt = fit_flexible(
+            data, columns.encoding, loss, options.max_interactions, limits, reporter
+        )
         penalty = attempt.penalty
     else:
         attempt, penalty = _fit_as_asked(data, columns, options, reporter, given)

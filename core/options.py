@@ -15,7 +15,6 @@ Strength = float | Literal["cv"]
 T = TypeVar("T")
 
 MAX_DEGREE = 100
-DEFAULT_PAIRS = 40
 
 
 def option(default: T, description: str, **bounds: float) -> T:
@@ -66,11 +65,8 @@ class Options(Labelling):
     flexible: bool = option(
         False, "Learn a curve for each number, the pairs of columns that help, and the penalty."
     )
-    max_interactions: int | None = option(
-        None,
-        f"With `flexible`, the most pairs: by default {DEFAULT_PAIRS}. 0 gives an additive model.",
-        ge=0,
-        le=500,
+    max_interactions: int = option(
+        40, "With `flexible`, the most pairs; 0 gives an additive model.", ge=0, le=500
     )
 
     l2: Strength | None = option(None, "Ridge strength, or `cv` to cross-validate it.", ge=0)

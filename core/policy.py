@@ -97,7 +97,7 @@ def check_options(options: Options) -> None:
             f"flexible chooses its own terms, penalty and solver: leave out {', '.join(clashes)}",
         ),
         (
-            options.max_interactions is not None and not options.flexible,
+            options.max_interactions != Options.max_interactions and not options.flexible,
             "max_interactions is for flexible=true; add that, or leave it out",
         ),
         (
@@ -119,14 +119,14 @@ def check_options(options: Options) -> None:
     )
     for found, message in conflicts:
         if found:
-            raise DataError("bad_option", message)
+            raise DataError("invalid_option", message)
 
 
 def check_size(
     data: Labelled, encoding: Encoding, loss: Loss, options: Options, limits: Limits
 ) -> None:
     if options.firth and len(data.classes) > 2:
-        raise DataError("bad_option", f"firth is for two classes, not {len(data.classes)}")
+        raise DataError("invalid_option", f"firth is for two classes, not {len(data.classes)}")
     terms = encoding.width
     remedy = "lower degree" if options.degree > 1 else "exclude some columns"
     remedy = "shorten the formula" if options.formula else remedy

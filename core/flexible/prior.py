@@ -41,7 +41,7 @@ class Kind(NamedTuple):
     pooling: float = 0.5
 
 
-SMOOTH, ROUGH = Kind("smooth", 0.2), Kind("rough", 0.05)
+SMOOTH, ROUGH = Kind("smooth", 0.1, 1), Kind("rough", 0.025, 1)
 
 
 class Evidence(NamedTuple):

@@ -47,7 +47,6 @@ def pair_gains(
     loss: Loss,
     theta: Floats,
     grids: Sequence[Grid],
-    overlap: float,
 ) -> Gains:
     """For every two of the grids, as (grids × grids). `rows` is the `effective_rows` of the data.
 
@@ -58,7 +57,7 @@ def pair_gains(
     unit = rows / float(data.weights.sum())
     spreads = np.sqrt(np.concatenate([grid.basis.variances[:_FUNCTIONS] for grid in grids]))
     shape = np.outer(spreads, spreads)
-    evidence = Evidence(unit * slopes, unit**2 * overlap**0.5 * curvatures)
+    evidence = Evidence(unit * slopes, unit**2 * curvatures)
     gains = np.array([_gains(evidence, scale * shape).sum(axis=0) for scale in _PAIR_SCALES])
     firsts = np.cumsum([0, *(min(len(g.basis.variances), _FUNCTIONS) for g in grids[:-1])])
     gains = np.add.reduceat(np.add.reduceat(gains, firsts, axis=1), firsts, axis=2)
@@ -74,7 +73,8 @@ def admit(gains: Floats, admitted: int, margin: float, most: int) -> list[int]:
     order = np.argsort(-gains, kind="stable")[:most]
     ranks = np.arange(len(order))
     odds = (len(gains) - ranks + 1) / (admitted + ranks + 1)
-    return order[np.logical_and.accumulate(gains[order] > margin + np.log(odds))].tolist()  # type: ignore[no-any-return]
+    beats = gains[order] > np.maximum(margin + np.log(odds), 0)
+    return order[np.logical_and.accumulate(beats)].tolist()  # type: ignore[no-any-return]
 
 
 def _gains(evidence: Evidence, variances: Floats) -> Floats:

@@ -33,9 +33,9 @@ _CURVE_MARGIN, _PAIR_MARGIN = 0.0, 1.0
 _MOST_SIDES = 64
 _AIM, _MOST_ITERATIONS = 1e-5, 1_000
 
-_TREND, _BLANK = Kind("trend", 0.3, pooling=2), Kind("blank", 0.25)
+_TREND, _BLANK = Kind("trend", 0.3, pooling=5), Kind("blank", 0.25)
 _PAIR, _ROUGH_PAIR = Kind("pair", 0.01), Kind("rough pair", 0.01)
-_OTHER_SCALE = 0.3
+_OTHER = Kind("other", 0.3, pooling=2)
 
 
 @np.errstate(over="ignore", invalid="ignore")  # Solvers step back from what is not finite.
@@ -85,7 +85,7 @@ class _Search:
             labels = np.unique(group.labels(), return_inverse=True)[1]
             for label in range(labels.max() + 1):
                 terms = span.start + np.flatnonzero(labels == label)
-                self.prior.add(Kind(group.kind, _OTHER_SCALE), terms, units[terms] ** -2.0)
+                self.prior.add(_OTHER._replace(name=group.kind), terms, units[terms] ** -2.0)
         self.straight: dict[Grid, slice] = {}
         for grid, span in zip(self.candidates.curves, self._spans(), strict=True):
             axis, _, variances, plain_terms = grid.basis
@@ -121,7 +121,7 @@ class _Search:
         if not most or len(sides := self._strongest_sides()) < 2:
             return 0
         gains, scales = screening.pair_gains(
-            self.data, self.rows, self.encoding, self.loss, self.theta, sides, self.prior.overlap
+            self.data, self.rows, self.encoding, self.loss, self.theta, sides
         )
         waiting = [
             (i, j)

@@ -78,15 +78,14 @@ def distributions(data: Labelled, inputs: Inputs, columns: Integers) -> Iterator
 
 
 def number_basis(found: Distribution, most_knots: int, *, by_rank: bool = False) -> Basis:
-    """The trend is the number itself, short of any outliers, or if `by_rank` the knots' order."""
+    """The trend is the number, short of any outliers. `by_rank` spaces the knots evenly."""
     knots = _knots(found, most_knots)
     count = len(knots)
     gram = _gram(knots, found)
     shares, present = gram.sum(axis=0), float(found.shares.sum())
     functions, variances = np.empty((count, 0)), np.empty(0)
     if count > 1:
-        trend = np.arange(count, dtype=float) if by_rank else _fenced(knots)
-        functions, variances = _functions(gram, (trend - trend[0]) / (trend[-1] - trend[0]))
+        functions, variances = _functions(gram, np.arange(count, dtype=float) if by_rank else knots)
     shares *= present
     if found.blanks:
         blank = max(1 - present, 0.0)
@@ -159,12 +158,15 @@ def _gram(knots: Floats, found: Distribution) -> Floats:
     return np.asarray(np.diag(own) + np.diag(shared, 1) + np.diag(shared, -1), float)
 
 
-def _functions(gram: Floats, trend: Floats) -> tuple[Floats, Floats]:
-    """The trend, given from 0 to 1, and then the wiggles; and their variances."""
-    shares, steps = gram.sum(axis=0), len(gram) - 1
-    trend = trend - shares @ trend
+def _functions(gram: Floats, knots: Floats) -> tuple[Floats, Floats]:
+    """The trend and then the wiggles, and their variances."""
+    shares, steps, trend = gram.sum(axis=0), len(gram) - 1, _fenced(knots)
+    trend = (trend - trend[0]) / (trend[-1] - trend[0])
+    trend -= shares @ trend
     spread = float(trend @ gram @ trend)
-    walk = np.tri(steps + 1, steps, -1)
+    # The walk takes longer steps across wide intervals, or a curve could not bend in the tails.
+    widths, usual = np.diff(knots), np.median(np.diff(knots))
+    walk = np.tri(steps + 1, steps, -1) * (widths.clip(usual, 16 * usual) / usual) ** 0.6
     walk -= shares @ walk
     # The first component of a walk has about 0.6 of its variance, and should have 1.
     walk /= np.sqrt(0.6 * max(float(np.vdot(walk, gram @ walk)), steps * _LEAST_UNIT**2))

@@ -30,6 +30,8 @@ THREE = {"target": "tier", "exclude": ["left"]}
         ("parquet", BINARY | {"firth": True}),
         ("parquet", BINARY | {"solver": "newton", "l2": 1, "folds": 2}),
         ("csv", BINARY | {"l2": "cv"}),
+        ("sorted", {"formula": "left ~ s(age) + s(fee) + plan"}),
+        ("parquet", THREE | {"flexible": True, "weight": "count"}),
         ("csv", {"formula": "left ~ log(fee) * C(count, ref=2) + age:plan", "drop_missing": True}),
         ("parquet", {"formula": "cbind(tier, count) ~ plan + offset(sqrt(fee))"}),
         ("parquet", {"target": "left", "exclude": ["tier", "plan", "count"]}),
