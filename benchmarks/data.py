@@ -43,3 +43,12 @@ def labels_for(matrix, random, classes=2, active=1.0):
     if classes == 2:
         return (scores[:, 0] - 0.5 > random.logistic(size=len(scores))).astype(np.int32)
     return (scores + random.gumbel(size=scores.shape)).argmax(axis=1).astype(np.int32)
+
+
+def curved_labels_for(matrix, random, pairs=20):
+    """Labels from a wave in each column, and a product of each of some pairs of them."""
+    scores = np.sin(matrix * random.uniform(1, 3, matrix.shape[1])).sum(axis=1)
+    for first, second in (random.choice(matrix.shape[1], 2, replace=False) for _ in range(pairs)):
+        scores += random.choice([-2, 2]) * np.tanh(matrix[:, first]) * np.tanh(matrix[:, second])
+    scores = 4 * (scores - scores.mean()) / scores.std()
+    return (scores > random.logistic(size=len(scores))).astype(np.int32)

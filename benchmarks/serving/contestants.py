@@ -34,7 +34,10 @@ def run_peer(environment, program, *arguments):
 
 
 class Contestants:
-    """Two models, `vectors` and `records`, kept in `folder` in each server's own form."""
+    """Models of `vectors` and `records`, kept in `folder` in each server's own form.
+
+    On records with labels that no line fits, ours is `flexible` and the peer's is `boosted`.
+    """
 
     def __init__(self, folder):
         self.folder = folder
@@ -48,13 +51,22 @@ class Contestants:
         ]
         self.rows = {"vectors": numbers.tolist(), "records": records}
         labels = data.labels_for(numbers, random).tolist()
-        (folder / "rows.json").write_text(json.dumps(self.rows | {"labels": labels}))
+        curved = data.curved_labels_for(numbers[:, len(LEVEL_COUNTS) :], random).tolist()
+        both = {"labels": labels, "curved": curved}
+        (folder / "rows.json").write_text(json.dumps(self.rows | both))
         run_peer("fastapi", "fit_models", folder)
         self.expected = json.loads((folder / "expected.json").read_text())
         with self.start(OURS) as server:
             for name, features in self.rows.items():
                 body = {"features": features, "labels": labels, "l2": 1, "name": name}
                 server.client.post("/train", json=body).raise_for_status()
+            body = {"features": records, "labels": curved, "flexible": True, "name": "flexible"}
+            server.client.post("/train", json=body).raise_for_status()
+            reply = server.client.post(
+                "/predict", json={"model_id": "flexible", "features": records}
+            )
+        self.expected["flexible"] = reply.json()["probabilities"]
+        self.rows |= {"flexible": records, "boosted": records}
 
     def start(self, name):
         """A context manager for the named server, pinned to one core."""

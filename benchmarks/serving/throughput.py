@@ -14,7 +14,7 @@ from benchmarks.serving.contestants import LOAD_CORE
 from benchmarks.serving.results import Comparison
 from benchmarks.tables import progress
 
-ROWS = ["row", "record", "batch", "tensor"]
+ROWS = ["row", "record", "flexible", "batch", "tensor"]
 CONNECTIONS = 16
 # The first round also warms each server up; the best round counts.
 ROUND_SECONDS, QUICK_ROUND_SECONDS = (1, 3, 3), (1,)
@@ -24,6 +24,7 @@ def _matches(contestants):
     """For each row of the suite: its title, our call, and (target, peers' calls) pairs."""
     row, batch = Calls(contestants, "vectors", 1), Calls(contestants, "vectors", 1000)
     record = Calls(contestants, "records", 1)
+    flexible, boosted = Calls(contestants, "flexible", 1), Calls(contestants, "boosted", 1)
     return {
         "row": (
             "one row",
@@ -38,6 +39,14 @@ def _matches(contestants):
             "one record with categories, by name",
             record.ours(),
             [(10, [record.fastapi("a scikit-learn pipeline", "/pipeline")])],
+        ),
+        "flexible": (
+            "one such record, on a flexible model",
+            flexible.ours(),
+            [
+                (3, [boosted.fastapi("LightGBM", "/lightgbm")]),
+                (1, [boosted.fastapi("LightGBM, with levels coded by hand", "/lightgbm-codes")]),
+            ],
         ),
         "batch": ("1,000 rows of JSON", batch.ours(), [(3, batch.model_servers())]),
         "tensor": (

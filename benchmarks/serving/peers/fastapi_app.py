@@ -17,6 +17,12 @@ from pydantic import BaseModel
 folder, port = Path(sys.argv[1]), int(sys.argv[2])
 model = joblib.load(folder / "model.joblib")
 pipeline = joblib.load(folder / "pipeline.joblib")
+boosted = joblib.load(folder / "boosted.joblib")
+categories = [name for name in boosted.feature_name_ if name.startswith("c")]
+codes = {
+    name: {level: code for code, level in enumerate(levels)}
+    for name, levels in zip(categories, boosted.booster_.pandas_categorical, strict=True)
+}
 one_thread = onnxruntime.SessionOptions()
 one_thread.intra_op_num_threads = 1
 onnxruntime.disable_telemetry_events()
@@ -38,7 +44,7 @@ class Reply(BaseModel):
 
 
 def reply(probabilities):
-    positive = probabilities[:, 1]
+    positive = probabilities[:, -1]
     return Reply(
         predictions=(positive >= 0.5).astype(int).tolist(), probabilities=positive.tolist()
     )
@@ -57,6 +63,18 @@ async def with_scikit_learn(body: Vectors) -> Reply:
 @app.post("/pipeline")
 async def with_pipeline(body: Records) -> Reply:
     return reply(pipeline.predict_proba(pd.DataFrame(body.features)))
+
+
+@app.post("/lightgbm")
+async def with_lightgbm(body: Records) -> Reply:
+    frame = pd.DataFrame(body.features).astype(dict.fromkeys(categories, "category"))
+    return reply(boosted.predict_proba(frame))
+
+
+@app.post("/lightgbm-codes")
+async def with_lightgbm_codes(body: Records) -> Reply:
+    rows = [[codes[k][v] if k in codes else v for k, v in row.items()] for row in body.features]
+    return reply(boosted.booster_.predict(np.array(rows), num_threads=1)[:, None])
 
 
 uvicorn.run(app, host="127.0.0.1", port=port, access_log=False)

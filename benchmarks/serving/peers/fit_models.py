@@ -7,6 +7,7 @@ from pathlib import Path
 import joblib
 import numpy as np
 import pandas as pd
+from lightgbm import LGBMClassifier
 from skl2onnx import to_onnx
 from sklearn.compose import make_column_selector, make_column_transformer
 from sklearn.linear_model import LogisticRegression
@@ -30,7 +31,12 @@ pipeline = make_pipeline(
 ).fit(records, rows["labels"])
 joblib.dump(pipeline, folder / "pipeline.joblib")
 
+typed = records.astype(dict.fromkeys(text(records), "category"))
+boosted = LGBMClassifier(n_jobs=1, verbose=-1).fit(typed, rows["curved"])
+joblib.dump(boosted, folder / "boosted.joblib")
+
 expected = {
+    "boosted": boosted.predict_proba(typed)[:, 1].tolist(),
     "vectors": model.predict_proba(vectors)[:, 1].tolist(),
     "records": pipeline.predict_proba(records)[:, 1].tolist(),
 }

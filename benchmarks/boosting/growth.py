@@ -1,0 +1,47 @@
+"""How a flexible fit's time and memory grow with its rows."""
+
+import io
+import time
+from concurrent.futures import ThreadPoolExecutor, wait
+from contextlib import suppress
+
+import numpy as np
+import polars as pl
+import psutil
+
+from benchmarks import data, servers
+from benchmarks.tables import duration, megabytes, print_table
+
+COLUMNS = 30
+
+
+def run(arguments):
+    sizes = (1_000, 10_000) if arguments.quick else (10_000, 100_000, 1_000_000)
+    random = np.random.default_rng(0)
+    numbers = data.correlated(sizes[-1], COLUMNS, random)
+    frame = pl.DataFrame(numbers).with_columns(label=data.curved_labels_for(numbers, random))
+    rows, before = [], None
+    with servers.logitd("memory") as server:
+        _train(server, frame[:1000])
+        for size in sizes:
+            seconds, added = _train(server, frame[:size])
+            growth = f"{seconds / before:.1f}x" if before else ""
+            rows.append([f"{size:,}", duration(seconds), growth, megabytes(added)])
+            before = seconds
+    title = f"Growth, on {COLUMNS} numbers as Parquet"
+    print_table(title, ["rows", "request", "growth", "memory added"], rows)
+
+
+def _train(server, frame):
+    """The request's time, and the most that the service's processes grew by meanwhile."""
+    frame.write_parquet(file := io.BytesIO())
+    request = {"params": {"target": "label", "flexible": True}, "files": {"file": file.getvalue()}}
+    peak = idle = server.resident_bytes()
+    with ThreadPoolExecutor(1) as thread:
+        started = time.perf_counter()
+        reply = thread.submit(server.client.post, "/train", **request)
+        while wait([reply], 0.05).not_done:
+            with suppress(psutil.NoSuchProcess):
+                peak = max(peak, server.resident_bytes())
+    reply.result().raise_for_status()
+    return time.perf_counter() - started, peak - idle
