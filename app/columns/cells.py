@@ -139,8 +139,7 @@ class Cells:
         dated = days[0] == days[0]
         short_years: set[int] = set()
         for shape in self.shapes(calendar.pattern):
-            # A text's digits are 0 or 9 in its shape, and all are 9 in its layout.
-            for layout in dates.layouts(shape.text.replace("0", "9"), calendar.pattern):
+            for layout in dates.layouts(shape.text, calendar.pattern):
                 fields = layout.read(shape.reader())
                 one, valid = other, also = layout.days(fields, calendar.first_year, DAY_FIRST)
                 if layout.order in ("either", "unclear"):

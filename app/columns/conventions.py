@@ -3,9 +3,10 @@
 from collections.abc import Sequence
 from weakref import WeakKeyDictionary
 
-from app.columns.converters import Category, ColumnType, Date, Number, Numeric
+from app.columns.converters import Category, ColumnType
 from app.columns.dates import Calendar
 from app.columns.decision import Candidate
+from app.columns.numeric import Date, Number, Numeric
 from app.columns.spelling import Spelling
 from app.columns.tokens import Missing
 from app.schemas.conventions import Conventions, conventions_of
@@ -44,16 +45,17 @@ def learnt(
         decimal=spelling.decimals.given or (min(marks) if telling else None),
         date_formats=patterns,
         first_years=first_years,
-        missing=list(spelling.missing.spellings),
+        missing=sorted(spelling.missing.spellings),
         sentinels=sentinels,
         blank_levels=blank_levels,
+        exact_labels=any(column.role == "class" for column in columns),
     )
 
 
 def model_types(encoding: Encoding, spelling: Spelling) -> dict[str, ColumnType]:
     """The type of each column that the model needs, for rows that are spelt so."""
     conventions = conventions_of(encoding)
-    missing = Missing.of(conventions.missing, Calendar())
+    missing = Missing(frozenset(conventions.missing))
     words = {encoding.names[column]: found for column, found in encoding.inputs.words.items()}
 
     def type_of(name: str, kind: Kind) -> ColumnType:

@@ -1,32 +1,15 @@
-"""Where a column's numbers lie, and whether they count rows or hold a stand-in for "missing"."""
+"""Where a column's numbers lie: enough to tell a counter, or a sentinel, across pieces."""
 
-import re
 from collections import Counter
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from datetime import date
-from math import floor, inf, isfinite
+from math import inf
 
 import numpy as np
 
 from core.arrays import Floats
 
 _LOWEST = 1000
-_is_nines = re.compile(r"-?(9+(\.9+)?|9+[78]|7{3,}|8{3,})").fullmatch
-# The first and last days of databases, spreadsheets and clocks, and the customary "never".
-_EPOCHS = "0001-01-01 1753-01-01 1800-01-01 1899-12-30 1899-12-31 1900-01-01 1970-01-01"
-_NEVERS = "2099-12-31 2262-04-11 2999-12-31 4712-12-31 9999-01-01 9999-09-09 9999-12-30 9999-12-31"
-_STAND_IN_DAYS = {
-    (date.fromisoformat(day) - date(1970, 1, 1)).days for day in f"{_EPOCHS} {_NEVERS}".split()
-}
-
-
-def may_stand_in(number: float) -> bool:
-    return bool(_is_nines(repr(number).removesuffix(".0")))
-
-
-def day_may_stand_in(days: float) -> bool:
-    return isfinite(days) and floor(days) in _STAND_IN_DAYS
 
 
 @dataclass(frozen=True)
@@ -94,13 +77,6 @@ class Extent:
     def middle(self) -> float:
         low, high = self.inner if self.inner[0] <= self.inner[1] else (self.low, self.high)
         return (low + high) / 2
-
-    def far_out(self) -> list[float]:
-        """The `outer` values that lie further from the rest than the rest are wide."""
-        low, high = self.inner
-        if low >= high:
-            return []
-        return sorted(v for v in self.outer if max(low - v, v - high) > high - low)
 
 
 def _ascends(values: Floats) -> bool:

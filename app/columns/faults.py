@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from app.columns.cells import Cells
-from core.arrays import Floats, Mask
+from core.arrays import Mask
 from core.errors import DataCode, DataError, quote
 
 
@@ -40,10 +40,3 @@ class Faults:
 
         if values.any():
             self.add(code, cells.by_row(values, False), in_row)
-
-    def finite(self, values: Floats) -> Floats:
-        """Core refuses an infinite number too, so only a collector has to look for them."""
-        if not self.collected or not (infinite := np.isinf(values)).any():
-            return values
-        self.add("not_finite", infinite, lambda _: "the number is infinite; correct or empty it")
-        return np.where(infinite, np.nan, values)

@@ -9,8 +9,9 @@ import numpy as np
 
 from app.columns.cells import Cells, Column
 from app.columns.dates import ORDERS
-from app.columns.extent import Extent, day_may_stand_in, may_stand_in
+from app.columns.extent import Extent
 from app.columns.sample import Sample
+from app.columns.sentinels import is_suspect, is_suspect_day
 from app.columns.spelling import Spelling
 from app.columns.tokens import is_missing
 from core.arrays import Mask
@@ -76,7 +77,7 @@ class Profile:
 def profile_of(column: Column, spelling: Spelling) -> Profile:
     if not isinstance(column, Numbers):
         return _of_cells(column, spelling)
-    extent = Extent.of(column.values, day_may_stand_in if column.kind == "date" else may_stand_in)
+    extent = Extent.of(column.values, is_suspect_day if column.kind == "date" else is_suspect)
     if not extent.rows:
         return Profile(frozenset({"blank"} if len(column.values) else ()))
     traits: frozenset[Trait] = frozenset({"parsed", "literal"})
@@ -109,16 +110,16 @@ def _of_cells(cells: Cells, spelling: Spelling) -> Profile:
     if numeric.any():
         mark = spelling.decimals.given or min(marks, default=None)
         values = np.where(numeric, cells.numbers(mark or "."), np.nan)
-        by_point = by_comma = Extent.of(cells.by_row(values), may_stand_in)
+        by_point = by_comma = Extent.of(cells.by_row(values), is_suspect)
         if not mark and any(found.ambiguous for _, found in numerals):
-            by_comma = Extent.of(cells.by_row(cells.numbers(",")), may_stand_in)
+            by_comma = Extent.of(cells.by_row(cells.numbers(",")), is_suspect)
 
     dated, orders, short_years = numeric & False, frozenset(ORDERS), frozenset[int]()
     if not numeric.all() and (moments := cells.moments(spelling.calendar)).dated.any():
         dated, orders, short_years = moments.dated, frozenset(moments.orders), moments.short_years
         # A date that cannot be read yet still counts as one.
         days = np.where(dated, np.nan_to_num(np.fmin(*moments[:2]), nan=0.5), np.nan)
-        dates = Extent.of(cells.by_row(days), day_may_stand_in)
+        dates = Extent.of(cells.by_row(days), is_suspect_day)
         values = days if dates.rows > by_point.rows else values
 
     return Profile(

@@ -15,7 +15,7 @@ from core.data.table import Label, level_text
 if TYPE_CHECKING:
     import polars as pl
 
-_SIZE = 2048
+_SIZE = 1024
 
 
 @dataclass(frozen=True)
@@ -29,7 +29,7 @@ class Sample:
     @classmethod
     def of(cls, values: "list[Label] | pl.Series", counts: Integers) -> "Sample":
         rows, share = int(counts.sum()), 1.0
-        if len(values) > _SIZE:
+        if len(values) > _SIZE or not isinstance(values, list):
             import polars as pl
 
             texts = pl.Series(list(map(level_text, values))) if isinstance(values, list) else values
@@ -40,7 +40,7 @@ class Sample:
                 kept, share = np.flatnonzero(hashes <= limit), float(limit) / 2**64
                 texts, counts = texts.gather(kept), counts[kept]
             totals = pl.DataFrame({"text": texts, "rows": counts}).group_by("text").sum()
-            values, counts = totals["text"].to_list(), totals["rows"].to_numpy()
+            return cls(Counter(dict(totals.rows())), rows, share)
         found: Counter[str] = Counter()
         for value, count in zip(values, counts.tolist(), strict=True):
             found[level_text(value)] += count
@@ -54,5 +54,5 @@ class Sample:
 
     @property
     def distinct(self) -> float:
-        """Exact for up to 2,048 texts, and usually within 2% beyond."""
+        """Exact for up to 1,024 texts, and usually within 3% beyond."""
         return min(len(self.counts) / self.share, self.rows)

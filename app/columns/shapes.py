@@ -5,7 +5,7 @@ once a shape, in Python, and say where the digits are; arrays then do the rest.
 """
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import partial
 from itertools import accumulate, pairwise
@@ -14,6 +14,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy.typing import NDArray
 
+from app.columns.numerals import numeral
 from core.arrays import Floats, Integers
 
 if TYPE_CHECKING:
@@ -30,7 +31,7 @@ _ZERO = ord("0")
 
 @dataclass(frozen=True)
 class Shape:
-    """The values `at` these places share a shape. A first digit of 0 stays one in its `text`."""
+    """The values `at` these places share a shape, whose `text` keeps a number's leading 0."""
 
     text: str
     at: Integers
@@ -39,7 +40,9 @@ class Shape:
     def reader(self) -> Callable[[slice], Integers]:
         """Reads the number in a span of characters from each value."""
         cells = self.utf8()
-        offsets = [0, *accumulate(len(character.encode()) for character in self.text)]
+        offsets: Sequence[int] = range(len(self.text))
+        if not self.text.isascii():
+            offsets = [0, *accumulate(len(character.encode()) for character in self.text)]
 
         def number(span: slice) -> Integers:
             total = np.zeros(len(cells), np.int32)
@@ -77,7 +80,7 @@ def shapes_of_list(values: list[Any]) -> list[Shape]:
     for at, value in enumerate(values):
         if type(value) is str:
             shape = shape_of(value)
-            if value[(first := shape.find("9")) : first + 1] == "0":
+            if value[(first := shape.find("9")) : first + 1] == "0" and numeral(shape):
                 shape = shape.replace("9", "0", 1)
             places.setdefault(shape, []).append(at)
 
@@ -109,7 +112,7 @@ def shapes_of_series(values: "pl.Series", grammar: str) -> list[Shape]:
     texts, codes = shaped.dictionary.to_pylist(), shaped.indices.to_numpy()
     data = np.frombuffer(content, np.uint8)
     starts = np.frombuffer(offsets, np.int64)[array.offset :][: len(array)]
-    first = np.array([text.encode().find(b"9") for text in texts])[codes]
+    first = np.array([text.encode().find(b"9") if numeral(text) else -1 for text in texts])[codes]
     zero = (first >= 0) & (data.take(starts + first, mode="clip") == _ZERO) if len(data) else 0
     keys = (codes * 2 + zero).astype(np.min_scalar_type(2 * len(texts)))
     order = keys.argsort(kind="stable")

@@ -49,7 +49,7 @@ class Spelling:
             doubtful=semicolons or (conventions.decimal == "," and delimiter != ","),
         )
         calendar = Calendar.of(options.date_format, options.first_year)
-        own = Missing.of(map(level_text, missing), calendar)
+        own = Missing(frozenset(map(level_text, missing)))
         return cls(origin, delimiter, decimals, calendar, options.first_year, own)
 
 

@@ -1,9 +1,9 @@
 """The words that mean "missing", in any case."""
 
-from collections.abc import Iterable
 from dataclasses import dataclass
+from functools import cached_property
 
-from app.columns.dates import Calendar, day_of
+from app.columns.dates import Calendar
 from app.columns.numerals import numeral
 from core.data.levels import NULL_WORDS, spelling_key, value_key
 
@@ -24,31 +24,25 @@ def is_value(text: str) -> bool:
 
 @dataclass(frozen=True)
 class Missing:
-    """What else the caller calls missing: as text, and as the numbers and dates that it spells."""
+    """What else the caller calls missing."""
 
-    keys: frozenset[str] = frozenset()
-    numbers: tuple[float, ...] = ()
-    days: tuple[float, ...] = ()
-    spellings: tuple[str, ...] = ()
+    spellings: frozenset[str] = frozenset()
 
-    @classmethod
-    def of(cls, spellings: Iterable[str], calendar: Calendar) -> "Missing":
-        texts = sorted(spellings)
-        numerals = filter(None, map(numeral, texts))
-        days = (day_of(text, calendar) for text in texts)
-        return cls(
-            frozenset(map(_key, texts)),
-            tuple(found.value for found in numerals if not found.truth),
-            tuple(day for day in days if day is not None),
-            tuple(texts),
-        )
+    def has(self, text: str) -> bool:
+        return bool(self.spellings) and _key(text) in self._keys
+
+    @cached_property
+    def numbers(self) -> tuple[float, ...]:
+        found = filter(None, map(numeral, self.spellings))
+        return tuple(each.value for each in found if not each.truth)
 
     @property
     def words(self) -> frozenset[str]:
-        return frozenset(key for key in self.keys if not numeral(key))
+        return frozenset(key for key in self._keys if not numeral(key))
 
-    def has(self, text: str) -> bool:
-        return bool(self.keys) and _key(text) in self.keys
+    @cached_property
+    def _keys(self) -> frozenset[str]:
+        return frozenset(map(_key, self.spellings))
 
 
 def _key(text: str) -> str:

@@ -99,8 +99,7 @@ def roles(names: Sequence[str], options: TrainOptions) -> list[Role]:
     chosen |= dict.fromkeys([*options.categorical, *formula.categories], "category")
     chosen |= dict.fromkeys(options.exclude, "skip")
     chosen |= {options.group: "group", options.weight: "weight"}
-    # Labels that are named in `categorical` are taken exactly, as groups are.
-    chosen[options.target] = "group" if options.target in options.categorical else "label"
+    chosen[options.target] = "class" if options.target in options.categorical else "label"
     return [chosen.get(name, "guess") for name in names]
 
 
@@ -126,7 +125,7 @@ def _load(
     as_text = {
         at
         for at, role in enumerate(given)
-        if role in ("category", "group") or sheet.names[at] in verbatim
+        if role in ("category", "class", "group") or sheet.names[at] in verbatim
     }
     wanted: dict[int, Form] = {
         at: "label"

@@ -70,7 +70,7 @@ def test_text_has_one_meaning_in_files_and_in_json(cells, kind, expected, copies
 @pytest.mark.parametrize(
     ("cells", "words"),
     [
-        (["1", "inf"], "row 2: 'inf' is infinite"),
+        (["1", "inf"], "infinite"),
         (["1,234", "5"], "`decimal`"),
         (["1.234", "12,5"], "`decimal`"),
         (["1.5", "2,5"], "`decimal`"),

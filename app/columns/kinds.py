@@ -1,0 +1,78 @@
+"""Whether a column holds numbers, dates or categories, when its cells do not all agree."""
+
+import re
+from collections import Counter
+
+from app.columns.profile import Profile
+from app.columns.spelling import Spelling
+from core.data.levels import commonest_spellings
+from core.data.table import Kind
+from core.errors import DataError, quote
+
+MOST_WORDS = 20
+
+_MOSTLY = 0.95
+_FEW_LEVELS = 10
+_MANY_MEASUREMENTS = 20
+_is_bound = re.compile(r"\s*[<>≤≥]=?\s*-?[0-9.,]+\s*").fullmatch
+_has_digits = re.compile(r"[^#]*[0-9][^+]*").fullmatch  # but not #DIV/0! or 3+
+_measured = re.compile(r"-?[0-9]++(?:[.,][0-9]++)*+\s?((?:°|[^\W\d_])[^0-9]{0,11})").fullmatch
+
+
+def kind_of(profile: Profile, spelling: Spelling, *, allow_words: bool = True) -> Kind:
+    """A numeric kind may leave stray cells, which its converter refuses."""
+    traits = profile.traits
+    values, rivals = profile.numbers[0], profile.dates.rows
+    kind: Kind = "boolean" if values.rows and "figure" not in traits else "number"
+    if rivals > values.rows:
+        kind, values, rivals = "date", profile.dates, values.rows
+    elif spelling.calendar.pattern:
+        rivals = 0  # bare digits may fit the pattern too
+    codes = kind == "number" and "zero-led" in traits and not traits & {"point", "comma"}
+    if codes or "declared" in traits:
+        return "category"
+    if not values.rows and profile.words.share < 1:
+        return "category"
+
+    words = words_of(profile, spelling)
+    unsampled = profile.words.rows - profile.words.counts.total()
+    if not (others := rivals + unsampled + words.total()):
+        return kind
+    mostly = values.rows >= _MOSTLY * (values.rows + others)
+    if not allow_words or not values.rows or rivals or unsampled:
+        return kind if mostly else "category"
+    variety = len(profile.variety)
+    # A few whole numbers that recur, beside words that do, are levels such as 0, 1, 2, 3+.
+    if variety <= _FEW_LEVELS and values.whole and (variety < 5 or values.rows >= 2 * variety):
+        return kind if mostly and 1 in words.values() else "category"
+    # Measurements have a few notes among them. Ticket numbers have many, or others like themselves.
+    notes = [word for word in words if not _is_bound(word)]
+    alike = sum(bool(_has_digits(word)) or len(word) == words[word] == 1 for word in notes)
+    few = len(notes) <= min(MOST_WORDS, variety / 2) and alike < (2 if values.whole else 3)
+    return kind if mostly or few else "category"
+
+
+def words_of(profile: Profile, spelling: Spelling) -> Counter[str]:
+    """The rows of each text that is neither a value nor missing, under its commonest spelling."""
+    strays = {text: n for text, n in profile.strays.items() if not spelling.missing.has(text)}
+    words: Counter[str] = Counter()
+    for text, word in commonest_spellings(strays).items():
+        words[word] += strays[text]
+    return words
+
+
+def refuse_units(name: str, profile: Profile) -> None:
+    """Measurements such as 12.5 kg would make poor categories, and units cannot be stored."""
+    if len(profile.strays) < _MANY_MEASUREMENTS or profile.numbers[0].rows or profile.dates.rows:
+        return
+    units = set()
+    for text in profile.strays:
+        units.add((match := _measured(text.strip())) and match[1])
+        if None in units or len(units) > 1:
+            return
+    raise DataError(
+        "invalid_value",
+        f"column {quote(name)} has numbers with a unit, such as "
+        f"{quote(min(profile.strays))}; remove the unit, "
+        "or name the column in `categorical` or `exclude`",
+    )

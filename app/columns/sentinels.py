@@ -1,0 +1,54 @@
+"""Values that stand for "missing": -999 among ages, or the date 9999-12-31."""
+
+import re
+from datetime import date
+from math import floor, isfinite
+
+from app.columns.extent import Extent
+
+
+def _day(text: str) -> int:
+    return (date.fromisoformat(text) - date(1970, 1, 1)).days
+
+
+_is_nines = re.compile(r"-?(9+(\.9+)?|9+[78]|7{3,}|8{3,})").fullmatch
+# The first and last days of databases, spreadsheets and clocks, and the customary "never".
+_EPOCHS = "0001-01-01 1753-01-01 1800-01-01 1899-12-30 1899-12-31 1900-01-01 1970-01-01"
+_NEVERS = "2099-12-31 2262-04-11 2999-12-31 4712-12-31 9999-01-01 9999-09-09 9999-12-30 9999-12-31"
+_DAYS = frozenset(map(_day, f"{_EPOCHS} {_NEVERS}".split()))
+_REAL_DAYS = range(_day("0002-01-01"), _day("9999-01-01"))
+
+
+def is_suspect(number: float) -> bool:
+    return bool(_is_nines(repr(number).removesuffix(".0")))
+
+
+def is_suspect_day(days: float) -> bool:
+    return isfinite(days) and floor(days) in _DAYS
+
+
+def apart(extent: Extent) -> list[float]:
+    """The suspect numbers that do not belong with the rest. A short one, like -9, has to recur."""
+    low, high = extent.inner
+    # Among amounts of 0 and up, a negative one need not be far to be out of place.
+    return [
+        value
+        for value, rows in sorted(extent.outer.items())
+        if (_is_far(value, extent) and (rows > 1 or abs(value) > 10))
+        or (value < 0 <= low < high and (rows > 1 or value < -100))
+    ]
+
+
+def days_apart(extent: Extent, measurable: bool) -> list[float]:
+    """Until its century is known, no date is `measurable` against a two-digit year."""
+    return [
+        day
+        for day in sorted(extent.outer)
+        if floor(day) not in _REAL_DAYS or (measurable and _is_far(day, extent))
+    ]
+
+
+def _is_far(value: float, extent: Extent) -> bool:
+    """Whether it lies further from the rest than those are wide."""
+    low, high = extent.inner
+    return max(low - value, value - high) > high - low > 0
