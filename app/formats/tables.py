@@ -9,9 +9,10 @@ import numpy as np
 
 from app.columns.cells import Column, column_of
 from app.columns.conventions import model_types, usual_types
-from app.columns.converters import ColumnType, Number, Unused
+from app.columns.converters import Category, ColumnType, Unused
 from app.columns.decision import Candidate, decide
 from app.columns.faults import Faults
+from app.columns.numeric import Number
 from app.columns.profile import profile_of
 from app.columns.spelling import Spelling
 from app.formats.sheet import Form, Rows, Sheet, check_size, no_rows, wrong_width
@@ -184,7 +185,9 @@ def for_model(
     types: dict[str, ColumnType] = {}
     wanted: dict[int, Form] = {}
     for name, at in places.items():
-        if name == target:
+        if name == target and conventions.exact_labels:
+            types[name], wanted[at], target = Category("category"), "label", None
+        elif name == target:
             types[name], wanted[at] = Unused("category"), "label"
         elif kinds[name] is None:
             types[name] = Unused("number")

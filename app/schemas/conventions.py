@@ -34,6 +34,9 @@ class Conventions(BaseModel):
     blank_levels: dict[str, str] = Field(
         default={}, description="By column: the level, such as NA, that a blank stands for."
     )
+    exact_labels: bool = Field(
+        default=False, description="Whether labels are taken as spelt, so that NA may be a class."
+    )
 
 
 NO_CONVENTIONS = Conventions()
