@@ -10,8 +10,6 @@ DataCode = Literal[
     "ambiguous_date",
     "ambiguous_header",
     "ambiguous_number",
-    "bad_label",
-    "bad_option",
     "bad_tensor",
     "bad_weight",
     "class_too_small",

@@ -23,7 +23,11 @@ class LabelNumber(Number):
             "the number is too large to keep exactly as a label; "
             "send the labels as text, or name the column in `categorical`"
         )
-        faults.add("invalid_value", np.abs(labels.values) >= 2**53, lambda _: fault)
+        faults.add(
+            "invalid_value",
+            np.isfinite(labels.values) & (np.abs(labels.values) >= 2**53),
+            lambda _: fault,
+        )
         return labels
 
 
@@ -40,7 +44,7 @@ def refuse_mixed(labels: Iterable[Label], place: str) -> None:
     if len(examples) > 1:
         shown = " and ".join(map(quote, examples.values()))
         raise DataError(
-            "bad_label",
+            "invalid_value",
             f"{place} mixes types, as in {shown}; use only numbers, only strings or only booleans",
         )
 
