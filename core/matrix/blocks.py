@@ -74,9 +74,9 @@ class Dense(Block):
         return csr_array(self.values)
 
     def times(self, vectors: Floats) -> Floats:
-        if len(vectors) == 1 or not self.values.flags.c_contiguous:
+        if not 1 < len(vectors) < 16 or not self.values.flags.c_contiguous:
             return product(vectors, self.values.T)
-        # BLAS has a quicker kernel for small products when neither side is transposed.
+        # BLAS has a quicker kernel for a few vectors when neither side is transposed.
         return np.dot(self.values, vectors.T.copy()).T.copy()  # type: ignore[no-any-return]
 
     def times_by_row(self, vectors: Floats) -> Floats:

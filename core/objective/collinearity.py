@@ -13,6 +13,7 @@ _PANEL = 64
 
 
 def all_independent(gram: Floats) -> bool:
+    """Whether the n columns of a Gram matrix (n × n) are far from any dependence."""
     factor, failed = lapack.dpotrf(gram)
     return not failed and bool(
         (factor.diagonal() ** 2 > _CLEARLY_INDEPENDENT * gram.diagonal()).all()
@@ -20,7 +21,10 @@ def all_independent(gram: Floats) -> bool:
 
 
 def independent(gram: Floats) -> Mask:
-    """A Cholesky factorisation, a panel at a time, that skips each column with nothing left."""
+    """Which columns (n,) of a Gram matrix (n × n) are no combination of earlier ones.
+
+    A Cholesky factorisation, a panel at a time, that skips each column with nothing left.
+    """
     size = len(gram)
     norms = np.sqrt(np.where(gram.diagonal() > 0, gram.diagonal(), 1))
     gram = gram / norms / norms[:, None]

@@ -29,7 +29,7 @@ class Batch(NamedTuple):
     def weigh(self, values: Floats) -> Floats:
         """`values` (K × rows) times the weights, in place."""
         if self.weights is not None:
-            values *= self.weights
+            values *= self.weights.astype(float, copy=False)
         return values
 
 
@@ -58,8 +58,10 @@ def log_loss(loss: Loss, theta: Floats, batches: Batches) -> float:
         return cost(loss, theta, batches)
     total = 0.0
     for batch in batches:
-        logs = loss.log_probabilities(batch.design.scores(theta))
-        total -= float(batch.weigh(logs[batch.labels, np.arange(len(batch.labels))]).sum())
+        weights = batch.weigh(np.ones(len(batch.labels)))
+        rows = np.flatnonzero(weights)
+        logs = loss.log_probabilities(batch.design.scores(theta).take(rows, axis=1))
+        total -= float(logs[batch.labels[rows], np.arange(len(rows))] @ weights[rows])
     return total
 
 

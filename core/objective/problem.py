@@ -35,6 +35,7 @@ class Problem:
         return np.arange(self.encoding.width) if free is None else free
 
     def penalise(self, objective: Objective, l2: float, l1: float) -> Objective:
+        """An objective over this problem's terms, with the caller's strengths as its penalties."""
         if not (l2 or l1):
             return objective
         weight = objective.total_weight
@@ -46,6 +47,7 @@ class Problem:
 def pose(
     data: Labelled, columns: Columns, loss: Loss, *, standardize: bool, penalised: bool
 ) -> Problem:
+    """The rows encoded for fitting. Unless `penalised`, baselines and collinear terms are held."""
     encoding, units = columns.encoding.rebased(data, standardize=standardize, penalised=penalised)
     objective = objective_of(data, encoding, loss)
     free = np.ones(encoding.width, bool)
