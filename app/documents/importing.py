@@ -2,12 +2,14 @@
 
 import math
 from collections import Counter, defaultdict
+from itertools import pairwise
 
 import numpy as np
 from pydantic import ValidationError
 
 from app.documents.fit_checks import check_record, damaged, require
 from app.documents.migration import upgrade
+from app.formats.indices import index_in
 from app.schemas.document import EncodedFeature, PortableModel, describe
 from app.schemas.groups import state_of
 from app.schemas.query import nearest
@@ -93,9 +95,15 @@ def _check_classes(document: PortableModel, limits: Limits) -> int:
 
 def _check_features(document: PortableModel) -> None:
     columns = document.columns()
-    require(bool(columns), "features", "is empty")
-    name, count = Counter(column["name"] for column in columns).most_common(1)[0]
-    require(count == 1, "features", f"repeats the name {quote(name)}")
+    for name, count in Counter(column["name"] for column in columns).most_common(1):
+        require(count == 1, "features", f"repeats the name {quote(name)}")
+    if ends := document.conventions.indices:
+        indices = [
+            index_in(c["name"]) if c.get("type", "number") == "number" else None for c in columns
+        ]
+        steps = [ends[0] - 1, *(-1 if index is None else index for index in indices), ends[1] + 1]
+        sound = columns and all(before < after for before, after in pairwise(steps))
+        require(sound, "features", "must be numbers named xN, in order, in `conventions.indices`")
     for index, column in enumerate(columns):
         if column.get("type") == "category":
             _check_category(column, f"features[{index}]")

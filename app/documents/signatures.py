@@ -72,6 +72,8 @@ def write(document: PortableModel, model: Model) -> bytes:
 
 def breakage(old: Signature, new: Signature, callers: Callers) -> str | None:
     """Why a caller of the served model would fail, or be misled, by the new one."""
+    if old.conventions.indices or new.conventions.indices:
+        return _other_question(old, new) or _other_indices(old, new)
     return (
         _other_question(old, new)
         or _other_vectors(old, new, callers)
@@ -139,6 +141,12 @@ def _other_vectors(old: Signature, new: Signature, callers: Callers) -> str | No
             if was != now and now in known:
                 return f"its feature {place} is {quote(now)}, where vectors now hold {quote(was)}"
     return None
+
+
+def _other_indices(old: Signature, new: Signature) -> str | None:
+    """Callers of a wide sparse model send every index, whichever of them it has found a use for."""
+    was, now = (s.conventions.indices or [1, len(s.names)] for s in (old, new))
+    return None if was == now else "it takes the indices {} to {}, not {} to {}".format(*now, *was)
 
 
 def _other_columns(old: Signature, new: Signature) -> str | None:

@@ -1,7 +1,6 @@
 """LIBSVM text: a label, then index:value pairs, on each line."""
 
-from collections.abc import Sequence
-from typing import NoReturn
+from typing import NamedTuple, NoReturn
 
 import numpy as np
 import polars as pl
@@ -15,21 +14,26 @@ from app.formats.sparse import canonical
 from app.formats.tables import label_type
 from app.formats.text import lines, utf8
 from app.schemas.rows import NO_TEXT_OPTIONS
-from core.data.table import Examples, Table, categorise
+from core.arrays import Csr
+from core.data.table import Categories, categorise
 from core.errors import DataError, quote
 from core.options import Limits
 
 _BATCH_CHARACTERS = 1 << 23
 
 
-def read_examples(
-    payload: Payload, encoding: str | None, limits: Limits, known: Sequence[str] | None = None
-) -> Examples:
-    """The file's rows, as wide as a model's `known` columns if given.
+class Lines(NamedTuple):
+    """A file's rows, whose columns count from the index `first`."""
 
-    Column xN holds index N. So a model that has an x0 counts from 0, any other from 1, and the
-    rows being scored have no say in it.
-    """
+    matrix: Csr
+    first: int
+    labels: Categories
+
+
+def read_lines(
+    payload: Payload, encoding: str | None, limits: Limits, known: range | None
+) -> Lines:
+    """With a model's `known` indices, the rows have no say in their width or first index."""
     with lines(utf8(payload.content, encoding)) as text:
         batches, line = [], 1
         while batch := text.readlines(_BATCH_CHARACTERS):
@@ -44,7 +48,7 @@ def read_examples(
         width = int(indices.max(initial=1)) + 1 - first
         check_size(1, width, limits)
     else:
-        first, width = int(list(known[:1]) != ["x0"]), len(known)
+        first, width = known.start, len(known)
         if len(outside := pairs.filter(~pl.col("index").is_between(first, first + width - 1))):
             raise DataError(
                 "wrong_feature_count",
@@ -54,13 +58,10 @@ def read_examples(
     indptr = np.concatenate([[0], heads["pairs"].to_numpy().cumsum(dtype=np.int64)])
     _refuse_repeats(pairs)
     matrix = canonical(pairs["value"].to_numpy(writable=True), indices - first, indptr, width)
-    table = Table.from_matrix(matrix)
-    if first == 0:
-        table.names = ("x0", *table.names[:-1])
     spelling = Spelling.of("text", NO_TEXT_OPTIONS.model_copy(update={"decimal": "."}))
     cells = column_of(heads["label"], "label", False)
     labels = label_type("label", cells, spelling).convert(cells, Faults("label"))
-    return Examples(table, categorise(labels))
+    return Lines(matrix, first, categorise(labels))
 
 
 def _parse(batch: list[str], first_line: int) -> tuple[pl.DataFrame, pl.DataFrame]:

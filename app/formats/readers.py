@@ -2,13 +2,16 @@
 
 from collections.abc import Sequence
 from contextlib import nullcontext
+from typing import TYPE_CHECKING
 
 from app.formats.payload import Format, Payload, stream
 from app.formats.sheet import Sheet
 from app.formats.text import utf8
 from app.schemas.rows import TextOptions
-from core.data.table import Examples
 from core.options import Limits
+
+if TYPE_CHECKING:
+    from app.formats.libsvm import Lines
 
 
 def open_sheet(
@@ -49,11 +52,11 @@ def open_sheet(
 
 
 def read_libsvm(
-    payload: Payload, options: TextOptions, limits: Limits, known: Sequence[str] | None = None
-) -> Examples:
+    payload: Payload, options: TextOptions, limits: Limits, known: range | None = None
+) -> "Lines":
     from app.formats import libsvm
 
-    return libsvm.read_examples(payload, options.encoding or payload.charset, limits, known)
+    return libsvm.read_lines(payload, options.encoding or payload.charset, limits, known)
 
 
 def with_tabs(format: Format, options: TextOptions) -> TextOptions:

@@ -9,6 +9,7 @@ import numpy as np
 
 from app.columns.cells import NUMBER_TYPES
 from app.columns.tokens import is_missing
+from app.formats.indices import indices_of, table_to_score
 from app.formats.json_body import one_form, read_body
 from app.formats.payload import Payload
 from app.formats.readers import open_sheet, read_libsvm
@@ -71,9 +72,10 @@ class Scoring:
             if options.keep:
                 raise DataError("invalid_option", "sparse rows have no columns to `keep`; omit it")
             if self._sparse is not None:
-                table = Table.from_matrix(read_sparse(self._sparse, limits))
+                matrix = read_sparse(self._sparse, limits)
             else:
-                table = read_libsvm(payload, options, limits, encoding.names).table
+                matrix = read_libsvm(payload, options, limits, indices_of(encoding)).matrix
+            table = table_to_score(matrix, encoding)
             return [Batch(table, faults={} if options.on_error == "report" else None)]
         if payload.format == "json":
             return self._of_body(model, limits)
@@ -89,14 +91,14 @@ class Scoring:
             return [Batch(table)]
         if frame := sheet_of_frame(self._features, encoding.names):
             return self._of_sheet(frame, model, limits)
-        required, faults = list(encoding.required), _NOTHING
+        required, faults, width = list(encoding.required), _NOTHING, len(indices_of(encoding))
         if options.on_error == "report" and type(rows) is list:
             shape = next((type(row) for row in rows if type(row) in (list, dict)), dict)
-            rows, faults = mended(rows, len(encoding.names) if shape is list else required)
-        rows = checked_rows(rows, len(encoding.names))
+            rows, faults = mended(rows, width if shape is list else required)
+        rows = checked_rows(rows, width)
         if plain and _is_ready(rows, encoding):
-            check_size(len(rows), len(encoding.names), limits)
-            return [Batch(Table.from_matrix(rows))]
+            check_size(len(rows), width, limits)
+            return [Batch(table_to_score(rows, encoding))]
         return self._of_sheet(sheet_of_rows(rows, required), model, limits, faults)
 
     def _of_sheet(
@@ -139,9 +141,9 @@ def table_from_rows(rows: list[Any], encoding: Encoding) -> Table:
     """Vectors or records, for the standard protocols."""
     if table := _one_row(rows, encoding):
         return table
-    checked = checked_rows(rows, len(encoding.names))
+    checked = checked_rows(rows, len(indices_of(encoding)))
     if _is_ready(checked, encoding):
-        return Table.from_matrix(checked)
+        return table_to_score(checked, encoding)
     return _table(sheet_of_rows(checked, list(encoding.required)), encoding)
 
 
@@ -175,10 +177,10 @@ def _one_row(rows: Any, encoding: Encoding) -> Table | None:
     if type(rows) is not list or len(rows) != 1:
         return None
     if type(row := rows[0]) is list:
-        if len(row) != len(encoding.names) or not NUMBER_TYPES.issuperset(map(type, row)):
+        if len(row) != len(indices_of(encoding)) or not NUMBER_TYPES.issuperset(map(type, row)):
             return None
         matrix = np.array(rows, dtype=np.float64)
-        return Table.from_matrix(matrix) if _is_ready(matrix, encoding) else None
+        return table_to_score(matrix, encoding) if _is_ready(matrix, encoding) else None
     return one_row(row, encoding) if type(row) is dict else None
 
 

@@ -10,6 +10,7 @@ import numpy as np
 from app.columns.cells import NUMBER_TYPES, categories_of
 from app.columns.labels import refuse_mixed
 from app.formats.examples import Findings, read_examples
+from app.formats.indices import indices_of, table_to_learn, table_to_score
 from app.formats.json_body import one_form, read_body
 from app.formats.payload import Payload, stream
 from app.formats.readers import open_sheet, read_libsvm
@@ -21,11 +22,11 @@ from app.formats.text import chunks
 from app.schemas.conventions import conventions_of
 from app.schemas.query import Query, from_query
 from app.schemas.train import EvaluateOptions, LabelledOptions, TrainOptions
-from core.arrays import Floats
+from core.arrays import Csr, Floats
 from core.data.parts import LocalParts
 from core.data.table import Categories, Examples, Table
 from core.errors import DataError, quote
-from core.formula.formula import counts_in
+from core.formula.formula import counts_in, read_formula
 from core.notices import Notice
 from core.options import Limits
 from core.terms.encoding import Encoding
@@ -80,16 +81,17 @@ def read_training(
             raise DataError("invalid_request", "`source` stands in place of data; send only one")
         return Training(None, options)
     if payload.format == "libsvm":
-        _refuse_missing(options)
-        return Training(_labelled_libsvm(read_libsvm(payload, options, limits), options), options)
+        _refuse_labelling(options)
+        matrix, first, labels = read_libsvm(payload, options, limits)
+        table, findings = _sparse_table(matrix, first, options)
+        return Training(Examples(table, labels), options, findings)
     _check_labelling(payload, members, options)
     if payload.format != "json":
         sheet = open_sheet(payload, options, expected_header(options))
         _refuse_one_line(payload)
     elif one_form(members.features, members.sparse) == "sparse":
-        _refuse_missing(options)
-        matrix = read_sparse(members.sparse, limits)
-        return Training(_examples(_matrix(matrix, options), members), options)
+        table, findings = _sparse_table(read_sparse(members.sparse, limits), 1, options)
+        return Training(_examples(table, members), options, findings)
     else:
         frame = sheet_of_frame(members.features, expected_header(options))
         sheet = frame or sheet_of_rows(checked_rows(members.features))
@@ -104,8 +106,9 @@ def read_labelled(
     """Rows to judge a model on, typed as it was trained. The options say where labels are."""
     members, options = _read_request(payload, query, EvaluateOptions)
     if payload.format == "libsvm":
-        examples = read_libsvm(payload, options, limits, encoding.names)
-        return _labelled_libsvm(examples, options), options, []
+        _refuse_labelling(options)
+        matrix, _, labels = read_libsvm(payload, options, limits, indices_of(encoding))
+        return Examples(table_to_score(matrix, encoding), labels), options, []
     if options.target is None and members.labels is None:
         options = options.model_copy(update={"target": default_target})
     _check_labelling(payload, members, options)
@@ -119,7 +122,7 @@ def read_labelled(
         expected = _unless_renamed(expected, options)
         sheet: Sheet | None = open_sheet(payload, options, expected, delimiter, required)
     elif one_form(members.features, members.sparse) == "sparse":
-        table = _matrix(read_sparse(members.sparse, limits), options)
+        table = table_to_score(read_sparse(members.sparse, limits), encoding)
         return _examples(table, members), options, []
     else:
         sheet = sheet_of_frame(members.features, expected)
@@ -160,11 +163,6 @@ def expected_header(options: TrainOptions) -> list[str]:
     return _unless_renamed([n for n in (*named, *options.include) if n is not None], options)
 
 
-def _refuse_missing(options: TrainOptions) -> None:
-    if options.missing:
-        raise DataError("invalid_option", "sparse data cannot have gaps; leave out `missing`")
-
-
 def _refuse_one_line(payload: Payload) -> None:
     text = chunks(stream(payload.content)) if payload.format in ("csv", "tsv") else None
     if text and payload.size and not any(b"\n" in chunk or b"\r" in chunk for chunk in text):
@@ -180,25 +178,26 @@ def _unless_renamed(expected: list[str], options: LabelledOptions) -> list[str]:
     return expected if options.feature_names is None else []
 
 
-def _labelled_libsvm(examples: Examples, options: LabelledOptions) -> Examples:
+def _refuse_labelling(options: LabelledOptions) -> None:
     if options.target is not None or options.weight is not None:
         raise DataError(
             "invalid_option", "each LIBSVM line starts with its label; omit `target` and `weight`"
         )
+
+
+def _sparse_table(matrix: Csr, first: int, options: TrainOptions) -> tuple[Table, Findings]:
+    if options.missing:
+        raise DataError("invalid_option", "sparse data cannot have gaps; leave out `missing`")
     if options.feature_names is None:
-        return examples
-    if examples.table.names[0] == "x0":
+        named = [*expected_header(options), *read_formula(options.formula).named]
+        table, conventions = table_to_learn(matrix, first, named)
+        return table, Findings(conventions)
+    if first == 0:
         raise DataError(
             "invalid_option", "`feature_names` needs LIBSVM indices that start at 1, not at 0"
         )
-    return replace(examples, table=_matrix(examples.table.numbers, options))
-
-
-def _matrix(matrix: Any, options: LabelledOptions) -> Table:
-    table = Table.from_matrix(matrix)
-    if options.feature_names is not None:
-        table.names = checked_names(options.feature_names, len(table.names))
-    return table
+    names = checked_names(options.feature_names, matrix.shape[1])
+    return replace(Table.from_matrix(matrix), names=names), Findings()
 
 
 def _examples(table: Table, members: _Members) -> Examples:

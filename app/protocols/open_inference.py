@@ -7,6 +7,7 @@ from typing import IO, Any
 import numpy as np
 import orjson
 
+from app.formats.indices import indices_of, table_to_score
 from app.formats.payload import Payload
 from app.formats.scoring import Batch, table_from_columns, table_from_rows
 from app.formats.sheet import check_size
@@ -74,7 +75,7 @@ class TensorQuestion:
         check_size(len(array), array.shape[1], limits)
         if array.dtype == object or "date" in encoding.kinds:
             return table_from_rows(array.tolist(), encoding)
-        return Table.from_matrix(array.astype(np.float64, copy=False))
+        return table_to_score(array.astype(np.float64, copy=False), encoding)
 
 
 @dataclass
@@ -139,7 +140,9 @@ def most_binary_texts(json_length: str | None, payload: Payload) -> int:
 def describe_inputs(encoding: Encoding) -> list[TensorMetadata]:
     """A matrix if one can hold the model's columns, and otherwise a tensor a column."""
     if set(encoding.kinds) <= {"number"}:
-        return [TensorMetadata(name="input-0", datatype="FP64", shape=[-1, len(encoding.names)])]
+        return [
+            TensorMetadata(name="input-0", datatype="FP64", shape=[-1, len(indices_of(encoding))])
+        ]
     return [
         TensorMetadata(name=name, datatype=_COLUMN_TYPES[kind], shape=[-1])
         for name, kind in encoding.required.items()

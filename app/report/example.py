@@ -7,6 +7,7 @@ import shlex
 import numpy as np
 
 from app.report import wording
+from app.schemas.conventions import conventions_of
 from core.terms.encoding import Encoding
 
 _MOST_COLUMNS = 100
@@ -33,7 +34,8 @@ def _rows(encoding: Encoding) -> dict[str, object]:
         return {"features": [{encoding.names[c]: _typical(encoding, c) for c in used}]}
     if "category" in encoding.kinds:
         return {}
-    shape = [1, len(encoding.names)]
+    ends = conventions_of(encoding).indices or (1, len(encoding.names))
+    shape = [1, ends[1] + 1 - ends[0]]
     return {"sparse": {"shape": shape, "indptr": [0, 1], "indices": [0], "data": [1]}}
 
 

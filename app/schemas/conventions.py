@@ -37,6 +37,13 @@ class Conventions(BaseModel):
     exact_labels: bool = Field(
         default=False, description="Whether labels are taken as spelt, so that NA may be a class."
     )
+    indices: (
+        Annotated[list[Annotated[int, Field(ge=0, lt=2**62)]], Field(min_length=2, max_length=2)]
+        | None
+    ) = Field(
+        default=None,
+        description="The first and last index of sparse rows, if `features` has only those in use.",
+    )
 
 
 NO_CONVENTIONS = Conventions()

@@ -64,12 +64,15 @@ def test_a_named_column_is_kept_although_it_looks_like_an_id(client):
     assert "id" in upload(client, "/train", FRAME, formula="y ~ . + id").json()["terms"]
 
 
-def test_the_base_rate_alone(client):
-    card = upload(client, "/train", FRAME, formula="y ~ 1").json()
+@pytest.mark.parametrize("names", [["y"], ["y", "age"]])
+def test_the_base_rate_alone(client, names):
+    card = train(client, {"features": FRAME[names].to_dict("records"), "formula": "y ~ 1"})
+    card = client.post("/models", content=client.get(card["links"]["export"]).content).json()
+    assert client.get(card["links"]["report"]).status_code == 200
     assert predict(client, card, {}).json()["probabilities"] == [pytest.approx(FRAME.y.mean())]
 
 
-@pytest.mark.parametrize("formula", ["y ~ log(income)"])
+@pytest.mark.parametrize("formula", ["y ~ log(income)", "cbind(y, id + 1 - y) ~ log(income)"])
 def test_evaluate_finds_the_label_and_counts_rows_as_the_caller_does(client, formula):
     card = upload(client, "/train", FRAME, formula=formula).json()
     found = upload(client, card["links"]["evaluate"], FRAME).json()
