@@ -23,7 +23,6 @@ DataCode = Literal[
     "invalid_request",
     "invalid_sparse",
     "invalid_value",
-    "invalid_weight",
     "length_mismatch",
     "mismatched_columns",
     "missing_column",

@@ -16,7 +16,7 @@ from app.formats.text import lines, utf8
 from app.schemas.rows import NO_TEXT_OPTIONS
 from core.arrays import Csr
 from core.data.table import Categories, categorise
-from core.errors import DataError, quote
+from core.errors import DataCode, DataError, quote
 from core.options import Limits
 
 _BATCH_CHARACTERS = 1 << 23
@@ -87,7 +87,11 @@ def _parse(batch: list[str], first_line: int) -> tuple[pl.DataFrame, pl.DataFram
     )
     bad = pairs.filter(pl.col("index").is_null() | ~pl.col("value").is_finite().fill_null(False))
     if len(bad):
-        _refuse(bad["line"][0], f"{quote(bad['words'][0])} is not an index and a finite number")
+        line, word, index, value = bad.select("line", "words", "index", "value").row(0)
+        fault = f"{quote(word)} is not an index and a finite number"
+        if index is None or ":" not in word:
+            _refuse(line, fault)
+        _refuse(line, fault, "invalid_value" if value is None else "not_finite")
     listed = split.filter(pl.col("label").str.contains("[,;]"))
     if len(listed):
         _refuse(listed["line"][0], f"{quote(listed['label'][0])} is not a single label")
@@ -101,5 +105,5 @@ def _refuse_repeats(pairs: pl.DataFrame) -> None:
         _refuse(line, f"index {index} is there twice")
 
 
-def _refuse(line: int, fault: str) -> NoReturn:
-    raise DataError("invalid_libsvm", f"line {line}: {fault}; write lines as in '1 3:0.5 7:2'")
+def _refuse(line: int, fault: str, code: DataCode = "invalid_libsvm") -> NoReturn:
+    raise DataError(code, f"line {line}: {fault}; write lines as in '1 3:0.5 7:2'")

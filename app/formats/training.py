@@ -236,5 +236,6 @@ def _weights(values: list[Any]) -> Floats:
     )
     shown = "a list or an object" if type(value) in (list, dict) else quote(value)
     raise DataError(
-        "invalid_weight", f"`weight` has {shown} for row {row}; give a number from 0 up"
+        "bad_weight" if value is None or type(value) in (int, float) else "invalid_value",
+        f"`weight` has {shown} for row {row}; give a number from 0 up",
     )

@@ -39,6 +39,8 @@ class Footprint(Generic[T]):
         share = 1.0
         if isinstance(value, np.ndarray) and value.dtype != object:
             parts = [value.base]
+        elif isinstance(value, memoryview):
+            parts = [value.obj]
         elif isinstance(value, dict):
             keys, share = _sample(value)
             parts = chain(keys, map(value.get, keys))

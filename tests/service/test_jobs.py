@@ -115,17 +115,22 @@ def test_a_fit_that_takes_too_much_memory_fails_alone(client):
     assert serves(client, train(client, shares())["model_id"], 3)
 
 
-def test_a_fit_that_takes_too_long_is_stopped_wherever_the_service_was_started(
-    tmp_path, monkeypatch
+def test_a_fit_or_a_batch_that_takes_too_long_is_stopped_wherever_the_service_was_started(
+    service, tmp_path, monkeypatch
 ):
+    model_id = train(service.client, shares())["model_id"]
     for package in ("app", "core"):
         (tmp_path / package).mkdir()
         (tmp_path / package / "__init__.py").write_text("raise SystemExit('wrong package')")
     monkeypatch.chdir(tmp_path)
-    with running(max_fit_seconds=0.2) as service:
-        reply = service.client.post("/train", json=endless())
-        assert refusal(reply) == (422, "fit_timed_out")
-        assert "LOGITD_MAX_FIT_SECONDS" in reply.text
+    batch = {"model_id": model_id, "features": [[1]] * 500_000, "explain": True}
+    with running(store=service.log.with_name("store"), max_fit_seconds=0.001) as hasty:
+        eventually(lambda: children(hasty))  # Before any request needs one.
+        for path, body in ("/train", endless()), ("/predict", batch):
+            reply = hasty.client.post(path, json=body)
+            assert refusal(reply) == (422, "fit_timed_out")
+            assert "LOGITD_MAX_FIT_SECONDS" in reply.text
+        assert serves(hasty.client, model_id, 3)
 
 
 def test_a_crash_and_a_shutdown_each_leave_jobs_that_say_what_happened(tmp_path):
