@@ -59,7 +59,7 @@ class Cluster:
             if not isinstance(error, KilledWorker):
                 raise
             message = (
-                "several workers died on the same partition, most likely for lack of memory; "
+                "several workers died on the same piece, most likely for lack of memory; "
                 "give each more, or store the data in smaller files or row groups"
             )
             raise ApiError(503, "workers_died", message, retry_after=30) from None

@@ -15,14 +15,14 @@ from app.formats.sheet import Sheet
 from app.formats.text import encoding_of, lines, utf8
 from app.schemas.rows import TextOptions
 from app.sources.cuts import Cut, Stretch
-from app.sources.partition import Partition, place_of
+from app.sources.piece import FilePiece, place_of
 from app.sources.root import File
 
 _HEAD_BYTES = 1 << 20
 
 
 @dataclass(frozen=True)
-class Lines(Partition):
+class Lines(FilePiece):
     """Bytes `start` to `stop`. A file that is not `divisible` has to be decoded from its top."""
 
     start: int
@@ -85,7 +85,7 @@ class Lines(Partition):
 def inspect(
     options: TextOptions, expected: Sequence[str], limit: ByteLimit, file: File
 ) -> list[Lines]:
-    """The file as one partition; none if it has no rows."""
+    """The file as one piece; none if it has no rows."""
     head, whole = _head(file)
     encoding = encoding_of(head, options.encoding)
     # In UTF-16 and UTF-32, a byte that looks like a line end may be part of any character.

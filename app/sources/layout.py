@@ -1,4 +1,4 @@
-"""Files to partitions. Only what describes a file comes back from the process that opens it."""
+"""Files to pieces. Only what describes a file comes back from the process that opens it."""
 
 from collections.abc import Callable, Sequence
 from functools import partial
@@ -13,7 +13,7 @@ from app.formats.training import expected_header
 from app.schemas.train import TrainOptions
 from app.sources import csv, cuts, parquet, whole
 from app.sources.folders import folder_columns
-from app.sources.partition import Partition, located
+from app.sources.piece import FilePiece, located
 from app.sources.root import File
 from core.data.parts import Parts
 from core.errors import DataError, quote, some
@@ -44,10 +44,10 @@ def check_formats(files: Sequence[File]) -> None:
 
 def lay_out(
     files: Sequence[File], options: TrainOptions, spread: Spread, size: int, max_bytes: int
-) -> Sequence[Partition]:
-    """Partitions of about `size` bytes, in the files' order, that all have the same columns."""
+) -> Sequence[FilePiece]:
+    """Pieces of about `size` bytes, in the files' order, that all have the same columns."""
     format = format_for_filename(files[0].name)
-    inspect: Callable[[File], Sequence[Partition]] = partial(parquet.cut, size)
+    inspect: Callable[[File], Sequence[FilePiece]] = partial(parquet.cut, size)
     if format != "parquet":
         inspect = partial(
             csv.inspect if format in ("csv", "tsv") else whole.inspect,
@@ -55,13 +55,13 @@ def lay_out(
             expected_header(options),
             ByteLimit(max_bytes, "max_train_bytes"),
         )
-    found: Sequence[Partition] = spread(files, [0] * len(files)).reduce(partial(_in, inspect), add)
+    found: Sequence[FilePiece] = spread(files, [0] * len(files)).reduce(partial(_in, inspect), add)
     _check_columns(found)
-    texts = [partition for partition in found if isinstance(partition, csv.Lines)]
+    texts = [piece for piece in found if isinstance(piece, csv.Lines)]
     return _cut([text.spelt_as(texts[0].dialect) for text in texts], spread, size) or found
 
 
-def _in(inspect: Callable[[File], Sequence[Partition]], file: File) -> Sequence[Partition]:
+def _in(inspect: Callable[[File], Sequence[FilePiece]], file: File) -> Sequence[FilePiece]:
     with located(file.quoted):
         return inspect(file)
 
@@ -77,16 +77,16 @@ def _cut(texts: list[csv.Lines], spread: Spread, size: int) -> list[csv.Lines]:
     ]
 
 
-def _check_columns(partitions: Sequence[Partition]) -> None:
-    if not partitions:
+def _check_columns(pieces: Sequence[FilePiece]) -> None:
+    if not pieces:
         raise no_rows()
-    first = partitions[0]
+    first = pieces[0]
     wanted = {*first.names, *folder_columns(first.file.name)}
-    for partition in partitions:
-        file = partition.file
+    for piece in pieces:
+        file = piece.file
         with located(file.quoted):
-            refuse_repeats(partition.names)
-        if odd := sorted({*partition.names, *folder_columns(file.name)} ^ wanted):
+            refuse_repeats(piece.names)
+        if odd := sorted({*piece.names, *folder_columns(file.name)} ^ wanted):
             raise DataError(
                 "mismatched_columns",
                 f"only one of {first.file.quoted} and {file.quoted} has "

@@ -4,12 +4,12 @@ from dataclasses import dataclass
 
 from app.formats import parquet
 from app.formats.sheet import Sheet
-from app.sources.partition import Partition, place_of
+from app.sources.piece import FilePiece, place_of
 from app.sources.root import File
 
 
 @dataclass(frozen=True)
-class RowGroups(Partition):
+class RowGroups(FilePiece):
     groups: range
     rows: int
 
@@ -18,14 +18,14 @@ class RowGroups(Partition):
 
 
 def cut(size: int, file: File) -> list[RowGroups]:
-    """Partitions of about `size` bytes; none if the file has no rows."""
+    """Pieces of about `size` bytes; none if the file has no rows."""
     names, heights = parquet.read_sheet(file.open).names, parquet.group_heights(file.open)
-    partitions = []
+    pieces = []
     first = before = rows = 0
     for stop, height in enumerate(heights, 1):
         rows += height
         if rows and (8 * rows * len(names) >= size or stop == len(heights)):
             place, groups = place_of(file, "row", before), range(first, stop)
-            partitions.append(RowGroups(file, place, 8 * rows * len(names), names, groups, rows))
+            pieces.append(RowGroups(file, place, 8 * rows * len(names), names, groups, rows))
             first, before, rows = stop, before + rows, 0
-    return partitions
+    return pieces

@@ -17,7 +17,7 @@ from dask.task_spec import DataNode, Task, TaskRef
 
 from app.sources import tasks
 from app.sources.cluster import Cluster
-from app.sources.partition import PARTITION_BYTES
+from app.sources.piece import PIECE_BYTES
 from app.sources.tasks import Batch, Pickled
 from core.data.parts import Parts
 
@@ -26,7 +26,7 @@ R = TypeVar("R")
 V = TypeVar("V")
 
 _FAN_IN, _WIDE_FAN_IN = 32, 4
-_BATCH_BYTES = 2 * PARTITION_BYTES
+_BATCH_BYTES = 2 * PIECE_BYTES
 _BATCHES_A_THREAD = 2
 # With this little for each worker, views are held too: finding them out would cost a round each.
 _SMALL_BYTES = 96 << 20

@@ -116,7 +116,7 @@ class File:
 
     @property
     def quoted(self) -> str:
-        """For messages. A long name keeps its end, where partitions differ."""
+        """For messages. A long name keeps its end, where pieces differ."""
         return repr(self.name if len(self.name) <= 200 else f"...{self.name[-200:]}")
 
     @contextmanager

@@ -12,7 +12,7 @@ from app.schemas.train import TrainOptions
 from app.settings import Settings
 from app.sources.layout import Spread, check_formats, lay_out
 from app.sources.parquet import RowGroups
-from app.sources.partition import PARTITION_BYTES
+from app.sources.piece import PIECE_BYTES
 from app.sources.root import File, find_files
 from core.data.parts import LocalParts
 from core.errors import DataError
@@ -61,12 +61,12 @@ def _train(
 ) -> FromSource:
     limits = replace(settings.limits, max_cells=settings.max_cells * workers)
     watch(Progress("reading", 0.0))
-    partitions = lay_out(files, options, spread, PARTITION_BYTES, settings.max_train_bytes)
-    if groups := [part for part in partitions if isinstance(part, RowGroups)]:
+    pieces = lay_out(files, options, spread, PIECE_BYTES, settings.max_train_bytes)
+    if groups := [part for part in pieces if isinstance(part, RowGroups)]:
         # Small files can declare any number of rows, so count before unpacking.
         check_size(sum(part.rows for part in groups), len(groups[0].names), limits)
     watch(Progress("reading", 0.01))
-    parts = spread(partitions, [partition.size for partition in partitions])
+    parts = spread(pieces, [piece.size for piece in pieces])
     examples, findings = read_examples(parts, options, settings.limits)
     trained = train(examples, findings.options(options), limits, watch, findings.notices)
     return FromSource(**vars(trained), conventions=findings.conventions)

@@ -8,13 +8,13 @@ from app.formats.payload import ByteLimit, Payload
 from app.formats.readers import open_sheet
 from app.formats.sheet import Sheet
 from app.schemas.rows import TextOptions
-from app.sources.partition import Partition
+from app.sources.piece import FilePiece
 from app.sources.root import File
 from core.errors import DataError
 
 
 @dataclass(frozen=True)
-class WholeFile(Partition):
+class WholeFile(FilePiece):
     options: TextOptions
     expected: Sequence[str]
     limit: ByteLimit
@@ -30,7 +30,7 @@ class WholeFile(Partition):
 def inspect(
     options: TextOptions, expected: Sequence[str], limit: ByteLimit, file: File
 ) -> list[WholeFile]:
-    """The file as one partition; none if it has no rows."""
+    """The file as one piece; none if it has no rows."""
     whole = WholeFile(file, file.quoted, file.unpacked_size, (), options, expected, limit)
     try:
         return [replace(whole, names=whole._open().names)]

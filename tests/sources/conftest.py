@@ -7,7 +7,7 @@ from tests.sources.files import customers, write_parts
 
 @pytest.fixture(scope="session")
 def root(tmp_path_factory):
-    """The same rows four ways. The level `trial` is in the first partition alone."""
+    """The same rows four ways. The level `trial` is in the first piece alone."""
     root = tmp_path_factory.mktemp("root")
     rows = customers()
     rows.write_csv(root / "whole.csv")

@@ -1,4 +1,4 @@
-"""One large file becomes several partitions, and loses or splits no row."""
+"""One large file becomes several pieces, and loses or splits no row."""
 
 import csv
 import gzip
@@ -25,7 +25,7 @@ ROWS = customers()
 TEXT = ROWS.write_csv()
 
 
-def partitions(root, size, **options):
+def pieces(root, size, **options):
     files, chosen = find_files(str(root), "*"), TrainOptions(**options)
     return lay_out(files, chosen, lambda values, _: LocalParts(values), size, 1 << 30)
 
@@ -35,8 +35,8 @@ def records(content):
 
 
 @pytest.fixture
-def small_partitions(monkeypatch):
-    monkeypatch.setattr(training, "PARTITION_BYTES", 20_000)
+def small_pieces(monkeypatch):
+    monkeypatch.setattr(training, "PIECE_BYTES", 20_000)
 
 
 CELLS = ["a", "", '"b,c"', '"two\nlines"', '"say ""x""\n"', '"\n\n1,2\n"', '5" nail', '"x"y"']
@@ -51,9 +51,9 @@ def test_cuts_fall_between_records(rows, end, size):
     content = end.join(["x,y", *map(",".join, rows), ""]).encode()
     with tempfile.TemporaryDirectory() as folder:
         Path(folder, "a.csv").write_bytes(content)
-        parts = partitions(folder, size, target="y", delimiter=",")
-    pieces = [content[part.start : part.stop] for part in parts]
-    assert [row for piece in pieces for row in records(piece)] == records(content)
+        parts = pieces(folder, size, target="y", delimiter=",")
+    texts = [content[part.start : part.stop] for part in parts]
+    assert [row for text in texts for row in records(text)] == records(content)
 
 
 @pytest.mark.parametrize(
@@ -72,26 +72,26 @@ def test_cuts_fall_between_records(rows, end, size):
     ],
     ids=range(10),
 )
-def test_a_cut_file_gives_the_uploads_model(tmp_path, small_partitions, name, content, count):
+def test_a_cut_file_gives_the_uploads_model(tmp_path, small_pieces, name, content, count):
     (tmp_path / name).write_bytes(content)
-    assert min(len(partitions(tmp_path, 15_000, **OPTIONS)), 5) == count
+    assert min(len(pieces(tmp_path, 15_000, **OPTIONS)), 5) == count
     assert_same_fit(from_source(tmp_path, name, **OPTIONS), from_upload(content, **OPTIONS))
 
 
-def test_every_cut_is_in_the_declared_encoding(tmp_path, small_partitions):
+def test_every_cut_is_in_the_declared_encoding(tmp_path, small_pieces):
     text = TEXT.replace("basic", "bäsic")
     (tmp_path / "a.csv").write_text(text, "cp1252")
     found = from_source(tmp_path, "a.csv", encoding="cp1252", **OPTIONS)
     assert_same_fit(found, from_upload(text.encode(), **OPTIONS))
 
 
-def test_parquet_is_cut_between_row_groups(tmp_path, small_partitions):
+def test_parquet_is_cut_between_row_groups(tmp_path, small_pieces):
     ROWS.write_parquet(tmp_path / "a.parquet", row_group_size=250)
-    assert [part.rows for part in partitions(tmp_path, 20_000)] == [500] * 6
+    assert [part.rows for part in pieces(tmp_path, 20_000)] == [500] * 6
     assert_same_fit(from_source(tmp_path, "*", **OPTIONS), from_upload(TEXT.encode(), **OPTIONS))
 
 
-def test_gzip_is_read_whole_and_within_the_limit(tmp_path, small_partitions):
+def test_gzip_is_read_whole_and_within_the_limit(tmp_path, small_pieces):
     (tmp_path / "a.csv.gz").write_bytes(gzip.compress(TEXT.encode()))
     assert_same_fit(from_source(tmp_path, "*", **OPTIONS), from_upload(TEXT.encode(), **OPTIONS))
     settings = Settings(data_root=str(tmp_path), max_train_bytes=len(TEXT) - 1)
@@ -99,7 +99,7 @@ def test_gzip_is_read_whole_and_within_the_limit(tmp_path, small_partitions):
         training.train_from_source(TrainOptions(source="*", **OPTIONS), settings, lambda _: None)
 
 
-def test_an_error_deep_in_a_file_can_be_found(tmp_path, small_partitions):
+def test_an_error_deep_in_a_file_can_be_found(tmp_path, small_pieces):
     lines = TEXT.splitlines()
     lines[2499] += ",1"
     (tmp_path / "a.csv").write_text("\n".join(lines))

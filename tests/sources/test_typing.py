@@ -1,4 +1,4 @@
-"""Partitions are typed as the one file that they add up to would be."""
+"""Pieces are typed as the one file that they add up to would be."""
 
 import tempfile
 from pathlib import Path
@@ -67,8 +67,8 @@ def outcome(read):
 def tables_of(root, **options):
     chosen = TrainOptions(**options)
     spread = lambda values, _: LocalParts(values)  # noqa: E731
-    partitions = lay_out(find_files(str(root), "*"), chosen, spread, 1 << 20, 1 << 30)
-    examples, _ = read_examples(LocalParts(partitions), chosen, Limits())
+    pieces = lay_out(find_files(str(root), "*"), chosen, spread, 1 << 20, 1 << 30)
+    examples, _ = read_examples(LocalParts(pieces), chosen, Limits())
     return [piece.table for piece in examples.pieces]
 
 

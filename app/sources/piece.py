@@ -11,11 +11,11 @@ from app.sources.root import File
 from core.errors import DataError
 
 # Large enough to dwarf the cost of scheduling it, and small beside a worker's memory.
-PARTITION_BYTES = 32 << 20
+PIECE_BYTES = 32 << 20
 
 
 @dataclass(frozen=True)
-class Partition(ABC):
+class FilePiece(ABC):
     """`place` names it in errors, `size` is roughly its bytes in memory, `names` are its file's."""
 
     file: File
