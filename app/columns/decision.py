@@ -2,6 +2,7 @@
 
 from collections import Counter
 from dataclasses import dataclass, replace
+from math import inf
 from typing import Literal, NamedTuple, TypeAlias
 
 from app.columns import identifiers, sentinels
@@ -181,7 +182,7 @@ def _label(column: Candidate, spelling: Spelling) -> Decision:
     profile, kind = column.profile, _kind(column, spelling)
     texts = {spelling_key(text): text.strip() for text in profile.words.counts}
     marked = spelling.origin != "text" and "literal" not in profile.traits
-    inexact = max(profile.numbers[0].high, -profile.numbers[0].low) >= 2**53
+    inexact = 2**53 <= max(profile.numbers[0].high, -profile.numbers[0].low) < inf
     # Numbers that mean missing, such as 0 or -1, are likelier to be classes here.
     own = spelling.missing.words
     # "None" stands for a missing number, but may well name a class.

@@ -41,6 +41,8 @@ class Numeric(ColumnType):
             values = column.by_row(by_value)
             if not read.all():
                 words = self._words(column, ~read, faults)
+        if self.words and not words:
+            words = Categories(np.full(len(values), MISSING, np.int32), self.words)
         if self._gaps:
             values = np.where(np.isin(values, self._gaps), nan, values)
         # Core refuses an infinite number too, so a clean column need not be searched twice.

@@ -11,6 +11,7 @@ from app.schemas.conventions import conventions_of
 from core.terms.encoding import Encoding
 
 _MOST_COLUMNS = 100
+_MOST_LEVELS = 20
 _LONGEST_BODY = 8000
 
 
@@ -44,6 +45,8 @@ def _typical(encoding: Encoding, column: int) -> object:
     mean, kind = float(np.nan_to_num(encoding.inputs.mean[column])), encoding.kinds[column]
     if kind == "category":
         levels = encoding.inputs.levels[column]
+        if levels.pooled or len(levels.names) > _MOST_LEVELS:
+            return "example"  # Any one of so many might name a person.
         return max(zip(levels.shares, levels.names, strict=False), default=(0, None))[1]
     if kind == "boolean":
         return mean >= 0.5
