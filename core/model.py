@@ -89,7 +89,7 @@ class Model:
         """
         explanations: list[Explanation] = []
         scores, unseen = self.scores(table, explanations if explain else None, first_row)
-        if unseen and strict:
+        if strict and unseen and unseen.masks:
             raise next(unseen.refusals())[1]
         if len(self.classes) == 2:
             probabilities = sigmoid(scores[0])
