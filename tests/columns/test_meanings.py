@@ -129,7 +129,9 @@ def test_a_run_of_two_digit_years_is_never_split(years, options):
 def test_at_prediction_the_century_is_that_nearest_the_training_dates(client, pattern):
     born = [date(1920 + age, 3, 15).strftime(pattern).upper() for age in AGES]
     model = Trained(client, table(x=born, y=LABELS))
-    assert (f"{1920 + min(AGES)} to {1920 + max(AGES)}" in model.notice("two_digit_years")) == ("%y" in pattern)
+    assert (f"{1920 + min(AGES)} to {1920 + max(AGES)}" in model.notice("two_digit_years")) == (
+        "%y" in pattern
+    )
     for text, age in [("1950-03-15", 30), ("3/15/50", 30), ("15MAR30", 10), ("3/15/15", 95)]:
         assert model.at("x", text) == pytest.approx(BY_AGE.predict([1, age])[0], abs=1e-4)
 
