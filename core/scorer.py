@@ -1,6 +1,6 @@
 """Scoring one request's rows a batch at a time, so that memory does not grow with their number."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 import numpy as np
@@ -22,6 +22,13 @@ class Asked(NamedTuple):
     strict: bool = False
     explain: bool = False
     interval: bool = False
+
+    def cells(self, model: Model, table: Table) -> int:
+        """About how many numbers that makes for a row of `table`."""
+        columns = len(model.encoding.required) if self.explain else 0
+        if columns and table.sparse and model.encoding.keeps_sparse:
+            columns = 1 + table.numbers.size // max(table.rows, 1)
+        return len(model.weights) * (1 + 2 * self.interval + columns)
 
 
 class ScoredBatch(NamedTuple):
@@ -48,32 +55,27 @@ class Scorer:
         self._unseen: UnseenCounts | None = None
         self.rows = 0
 
-    def score(self, table: Table, faults: dict[int, str] | None = None) -> Iterator[ScoredBatch]:
+    def score(self, table: Table, faults: dict[int, str] | None = None) -> Iterable[ScoredBatch]:
         """The next rows, in batches whose results are of a bounded size.
 
         Given the `faults` found so far, by index in `table`, a bad row joins them. Without, the
         first is raised.
         """
-        rows = table.rows
-        step = rows if rows == 1 else max(_CELLS_A_BATCH // self.cells_a_row(table), 1)
+        if table.rows == 1:
+            return [self._score(table, faults)]
+        return self._in_batches(table, faults)
+
+    def notices(self) -> list[Notice]:
+        """About all the rows so far."""
+        return self._unseen.notices() if self._unseen else []
+
+    def _in_batches(self, table: Table, faults: dict[int, str] | None) -> Iterator[ScoredBatch]:
+        rows, step = table.rows, max(_CELLS_A_BATCH // self._asked.cells(self._model, table), 1)
         for start in range(0, rows, step):
             stop = min(start + step, rows)
             batch = table if step >= rows else table.take(slice(start, stop))
             own = faults and {at - start: faults[at] for at in range(start, stop) if at in faults}
             yield self._score(batch, None if faults is None else dict(own or ()))
-
-    def cells_a_row(self, table: Table) -> int:
-        """About how many numbers each row's result has."""
-        columns = len(self._model.encoding.required)
-        if table.sparse and self._model.encoding.keeps_sparse:
-            columns = 1 + table.numbers.size // max(table.rows, 1)
-        return len(self._model.weights) * (
-            1 + 2 * self._asked.interval + columns * self._asked.explain
-        )
-
-    def notices(self) -> list[Notice]:
-        """About all the rows so far."""
-        return self._unseen.notices() if self._unseen else []
 
     def _score(self, table: Table, faults: dict[int, str] | None) -> ScoredBatch:
         start, count = self.rows, table.rows

@@ -56,15 +56,20 @@ def stream(content: bytes | IO[bytes]) -> IO[bytes]:
 
 @contextmanager
 def filling(what: str) -> Iterator[IO[bytes]]:
-    """Room for unpacked or recoded content, on disk if it is large. It lasts while it is in use."""
+    """Room for unpacked or recoded content."""
     try:
-        yield (copy := _Copy(max_size=8 << 20))
+        yield (copy := Spooled())
         copy.flush()
     except OSError as error:
         raise no_space(what, error) from None
 
 
-class _Copy(SpooledTemporaryFile[bytes]):
+class Spooled(SpooledTemporaryFile[bytes]):
+    """In memory until it is large, and closed once nothing refers to it."""
+
+    def __init__(self) -> None:
+        super().__init__(max_size=8 << 20)
+
     def __del__(self) -> None:
         with suppress(OSError):  # A full disk refuses the last bytes, which nobody wants now.
             self.close()

@@ -31,5 +31,5 @@ class InstancesQuestion:
         check_size(len(self._rows), len(encoding.names), limits)
         return [Batch(table_from_rows(self._rows, encoding))]
 
-    def writer(self, served: Served, sink: IO[bytes]) -> JsonWriter:
+    def writer(self, served: Served, sink: IO[bytes] | None) -> JsonWriter:
         return JsonWriter(sink, served.model_id, served.model, self.asked.threshold, Extras())

@@ -1,6 +1,7 @@
 """/predict's own form."""
 
 from collections.abc import Iterable
+from functools import lru_cache
 from typing import IO
 
 from app.formats.payload import Payload
@@ -16,6 +17,9 @@ from core.model import Model
 from core.options import Limits
 from core.scorer import Asked
 
+# Making these anew would cost a one-row request a microsecond.
+_asked, _extras = lru_cache(256)(Asked), lru_cache(256)(Extras)
+
 
 class NativeQuestion:
     def __init__(self, query: Query, form: Form, payload: Payload) -> None:
@@ -25,7 +29,7 @@ class NativeQuestion:
         self.ref = options.model_id
         self.light = form != "parquet"
         explain = options.explain or options.reasons is not None
-        self.asked = Asked(options.threshold, options.strict, explain, options.interval)
+        self.asked = _asked(options.threshold, options.strict, explain, options.interval)
         if options.explain and form != "json":
             raise DataError(
                 "invalid_option",
@@ -35,13 +39,14 @@ class NativeQuestion:
     def batches(self, model: Model, limits: Limits) -> Iterable[Batch]:
         return self._scoring.batches(model, limits)
 
-    def writer(self, served: Served, sink: IO[bytes]) -> Writer:
+    def writer(self, served: Served, sink: IO[bytes] | None) -> Writer:
         options, model = self._scoring.options, served.model
-        extras = Extras(options.explain, options.reasons, options.on_error == "report")
+        extras = _extras(options.explain, options.reasons, options.on_error == "report")
         if self._form == "json":
             return JsonWriter(sink, served.model_id, model, options.threshold, extras)
         if self._form == "csv":
             return CsvWriter(sink, model.classes, extras)
         from app.replies.parquet import ParquetWriter
 
+        assert sink
         return ParquetWriter(sink, model.classes, extras)

@@ -13,7 +13,7 @@ from app.formats.scoring import Batch, table_from_columns, table_from_rows
 from app.formats.sheet import check_size
 from app.protocols.messages import content_of, read_message
 from app.protocols.tensors import DTYPES, Array, read_tensors, text_to_bytes
-from app.replies.writer import JSON, Heading
+from app.replies.writer import Reply
 from app.schemas.protocols import Datatype, InferParameters, InferRequest, TensorMetadata
 from app.services.cache import Served
 from core.arrays import Floats, Integers
@@ -61,8 +61,8 @@ class TensorQuestion:
     def batches(self, model: Model, limits: Limits) -> list[Batch]:
         return [Batch(self._table(model.encoding, limits))]
 
-    def writer(self, served: Served, sink: IO[bytes]) -> "_TensorWriter":
-        return _TensorWriter(sink, served, self.ref.partition(":")[0], self._id, self._binary)
+    def writer(self, served: Served, sink: IO[bytes] | None) -> "_TensorWriter":
+        return _TensorWriter(served, self.ref.partition(":")[0], self._id, self._binary)
 
     def _table(self, encoding: Encoding, limits: Limits) -> Table:
         (name, array), *others = self._inputs.items()
@@ -82,7 +82,6 @@ class TensorQuestion:
 class _TensorWriter:
     """A tensor's shape comes before its data, so the batches are held until the last."""
 
-    sink: IO[bytes]
     served: Served
     name: str
     id: str | None
@@ -92,7 +91,7 @@ class _TensorWriter:
     def add(self, scored: ScoredBatch, kept: object) -> None:
         self.predictions.append(scored.prediction)
 
-    def finish(self, notices: Sequence[Notice]) -> Heading:
+    def finish(self, notices: Sequence[Notice]) -> Reply:
         served = self.served
         indices = np.concatenate([prediction.indices for prediction in self.predictions])
         probabilities = np.concatenate(
@@ -122,11 +121,10 @@ class _TensorWriter:
         if self.id is not None:
             message["id"] = self.id
         text = orjson.dumps(message, option=orjson.OPT_SERIALIZE_NUMPY)
-        self.sink.writelines([text, *blobs])
         if not blobs:
-            return JSON
+            return Reply(text)
         headers = ((JSON_LENGTH.encode(), b"%d" % len(text)),)
-        return Heading(b"application/octet-stream", headers)
+        return Reply(b"".join([text, *blobs]), b"application/octet-stream", headers)
 
 
 def most_binary_texts(json_length: str | None, payload: Payload) -> int:

@@ -10,7 +10,7 @@ import numpy as np
 
 from app.formats.sheet import Column
 from app.replies.table import Cells, Coded, columns, series, summary
-from app.replies.writer import Extras, Heading, dumps
+from app.replies.writer import Extras, Reply, dumps
 from core.data.table import Label, level_text
 from core.notices import Notice
 from core.scorer import ScoredBatch
@@ -19,9 +19,9 @@ _is_formula = re.compile(r"[\t\r]|\s*[=+\-@](?![0-9.]*\Z)").match
 
 
 class CsvWriter:
-    def __init__(self, sink: IO[bytes], classes: Sequence[Label], extras: Extras) -> None:
+    def __init__(self, sink: IO[bytes] | None, classes: Sequence[Label], extras: Extras) -> None:
         self._sink, self._classes, self._extras = sink, classes, extras
-        self._errors = 0
+        self._errors, self._body = 0, b""
 
     def add(self, scored: ScoredBatch, kept: Mapping[str, Column]) -> None:
         names, given = zip(*columns(scored, kept, self._classes, self._extras), strict=True)
@@ -31,24 +31,24 @@ class CsvWriter:
             else cells
             for cells in given
         ]
-        if not scored.start:
-            self._write([map(_inert, names)])
-        if isinstance(self._sink, io.BytesIO):  # a small reply, in a process that has no Polars
-            self._write(zip(*map(_texts, shown), strict=True))
+        header = b"" if scored.start else _lines([map(_inert, names)])
+        if self._sink is None:  # The serving process does not load Polars.
+            self._body = header + _lines(zip(*map(_texts, shown), strict=True))
         else:
             import polars as pl
 
             frame = pl.DataFrame([series(str(at), cells) for at, cells in enumerate(shown)])
             frame.write_csv(text := io.BytesIO(), include_header=False, line_terminator="\r\n")
-            self._sink.write(text.getbuffer())
+            self._sink.writelines([header, text.getbuffer()])
         self._errors += len(scored.faults)
 
-    def finish(self, notices: Sequence[Notice]) -> Heading:
-        return Heading(b"text/csv; charset=utf-8", summary(notices, self._errors))
+    def finish(self, notices: Sequence[Notice]) -> Reply:
+        return Reply(self._body, b"text/csv; charset=utf-8", summary(notices, self._errors))
 
-    def _write(self, rows: Iterable[Iterable[object]]) -> None:
-        csv.writer(text := io.StringIO()).writerows(rows)
-        self._sink.write(text.getvalue().encode())
+
+def _lines(rows: Iterable[Iterable[object]]) -> bytes:
+    csv.writer(text := io.StringIO()).writerows(rows)
+    return text.getvalue().encode()
 
 
 def _inert(value: Label) -> str:

@@ -1,104 +1,122 @@
-"""The JSON reply that `PredictResponse` describes.
+"""The JSON reply that `PredictResponse` describes: a list for each thing said of the rows."""
 
-It has a list for each thing that is said of the rows. The first is written as the batches come,
-and the others wait their turn in a file.
-"""
-
-from collections.abc import Iterator, Mapping, Sequence
-from tempfile import TemporaryFile
+from collections.abc import Mapping, Sequence
 from typing import IO, Any
 
 import numpy as np
 import orjson
 
+from app.formats.payload import Spooled
 from app.formats.sheet import Column
 from app.replies.objects import explanations, reasons
-from app.replies.writer import JSON, Extras, Heading, copied, dumps, values
+from app.replies.writer import Extras, Reply, dumps, values
 from core.arrays import Mask
 from core.model import Model
 from core.notices import Notice
 from core.scorer import ScoredBatch
 
-_Key = tuple[bytes, bytes]  # the object that holds a list (none, or `kept`), and the list's name
+_Lists = dict[str, Any]  # each a list, an array or JSON; but `kept` is a map of lists
 
 
 class JsonWriter:
-    __slots__ = ("_extras", "_lists", "_model", "_sink", "_waiting")
+    __slots__ = ("_extras", "_first", "_head", "_model", "_sink", "_spool")
 
     def __init__(
         self,
-        sink: IO[bytes],
+        sink: IO[bytes] | None,
         model_id: str,
         model: Model,
         threshold: float | None,
         extras: Extras,
     ) -> None:
         self._sink, self._model, self._extras = sink, model, extras
-        self._lists: dict[_Key, list[bytes | slice]] = {}
-        self._waiting: IO[bytes] | None = None
-        head: dict[str, Any] = {"model_id": model_id, "classes": model.classes}
+        self._spool: _Spool | None = None
+        self._head: dict[str, Any] = {"model_id": model_id, "classes": model.classes}
         if len(model.classes) == 2:
-            head["positive"] = model.classes[1]
-            head["threshold"] = model.threshold if threshold is None else threshold
-        sink.write(orjson.dumps(head)[:-1])
+            self._head["positive"] = model.classes[1]
+            self._head["threshold"] = model.threshold if threshold is None else threshold
 
     def add(self, scored: ScoredBatch, kept: Mapping[str, Column]) -> None:
-        (_, name), items = next(lists := self._items(scored, kept))
-        self._sink.writelines((b"," if scored.start else b",%s:[" % name, items))
-        for key, items in lists:
-            pieces = self._lists.setdefault(key, [])
-            if items:
-                pieces.append(self._put_aside(items) if scored.start else items)
+        if not scored.start:
+            self._first = self._lists(scored, kept)
+            return
+        if self._spool is None:
+            assert self._sink
+            self._sink.write(dumps(self._head)[:-1])
+            self._spool = _Spool(self._sink)
+            self._spool.add(self._first)
+            del self._first
+        self._spool.add(self._lists(scored, kept))
 
-    def finish(self, notices: Sequence[Notice]) -> Heading:
-        write, inside = self._sink.write, b""
-        for (holder, name), pieces in self._lists.items():
-            write(b"],%s%s:[" % (holder if holder != inside else b"", name))
-            inside = holder
-            for at, piece in enumerate(pieces):
-                write(b"," * bool(at) + (piece if type(piece) is bytes else self._fetch(piece)))
-        write(b']%s,"notices":%s}' % (b"}" if inside else b"", orjson.dumps(notices)))
-        if self._waiting:
-            self._waiting.close()
-        return JSON
+    def finish(self, notices: Sequence[Notice]) -> Reply:
+        if self._spool is None:
+            return Reply(dumps({**self._head, **self._first, "notices": notices}))
+        self._spool.finish()
+        return Reply(b',"notices":%s}' % dumps(notices))
 
-    def _items(
-        self, scored: ScoredBatch, kept: Mapping[str, Column]
-    ) -> Iterator[tuple[_Key, bytes]]:
-        """Each list's share of this batch, without the brackets. The longest list comes first."""
+    def _lists(self, scored: ScoredBatch, kept: Mapping[str, Column]) -> _Lists:
+        """The longest comes first."""
         prediction, good, extras = scored.prediction, scored.good, self._extras
+        lists: _Lists = {}
         if extras.explanations:
-            yield (b"", b'"explanations"'), explanations(prediction, good)
+            lists["explanations"] = orjson.Fragment(explanations(prediction, good))
         labels = list(map(self._model.classes.__getitem__, prediction.indices.tolist()))
-        yield (b"", b'"predictions"'), _listed(labels, good)
-        binary = prediction.probabilities.ndim == 1
-        name = b'"probabilities"' if binary else b'"class_probabilities"'
-        yield (b"", name), _listed(np.ascontiguousarray(prediction.probabilities), good)
+        lists["predictions"] = labels if good is None else _with_nulls(labels, good)
+        name = "probabilities" if prediction.probabilities.ndim == 1 else "class_probabilities"
+        lists[name] = _with_nulls(np.ascontiguousarray(prediction.probabilities), good)
         if prediction.intervals is not None:
-            yield (b"", b'"intervals"'), _listed(np.ascontiguousarray(prediction.intervals), good)
+            lists["intervals"] = _with_nulls(np.ascontiguousarray(prediction.intervals), good)
         if extras.reasons:
-            yield (b"", b'"reasons"'), reasons(prediction, extras.reasons, good)
+            lists["reasons"] = orjson.Fragment(reasons(prediction, extras.reasons, good))
         if extras.errors:
             faults = sorted(scored.faults.items())
-            errors = [{"row": scored.start + at + 1, "message": text} for at, text in faults]
-            yield (b"", b'"errors"'), _listed(errors)
-        for column, cells in kept.items():
-            yield (b'"kept":{', orjson.dumps(column)), copied(values(cells))[1:-1]
-
-    def _put_aside(self, items: bytes) -> slice:
-        self._waiting = self._waiting or TemporaryFile()  # noqa: SIM115
-        start = self._waiting.tell()
-        return slice(start, start + self._waiting.write(items))
-
-    def _fetch(self, piece: Any) -> bytes:
-        assert self._waiting
-        self._waiting.seek(piece.start)
-        return self._waiting.read(piece.stop - piece.start)
+            lists["errors"] = [{"row": scored.start + at + 1, "message": m} for at, m in faults]
+        if kept:
+            lists["kept"] = {column: values(cells) for column, cells in kept.items()}
+        return lists
 
 
-def _listed(items: list[Any] | np.ndarray, good: Mask | None = None) -> bytes:
+class _Spool:
+    """Joins the batches' lists. The first is written as it comes; the others wait in a file."""
+
+    def __init__(self, sink: IO[bytes]) -> None:
+        self._sink, self._started = sink, False
+        self._file = Spooled()
+        self._lists: dict[str, list[range]] = {}
+        self._kept: dict[str, list[range]] = {}
+
+    def add(self, lists: _Lists) -> None:
+        kept = lists.pop("kept", {})
+        (name, first), *others = lists.items()
+        opening = b"," if self._started else b",%s:[" % dumps(name)
+        self._sink.writelines([opening, memoryview(dumps(first))[1:-1]])
+        self._started = True
+        for places, given in ((self._lists, others), (self._kept, kept.items())):
+            for name, items in given:
+                start, length = self._file.tell(), self._file.write(dumps(items)[1:-1])
+                places.setdefault(name, []).append(range(start, start + length))
+
+    def finish(self) -> None:
+        with self._file:
+            self._sink.write(b"],")
+            self._copy(self._lists)
+            if self._kept:
+                self._sink.write(b',"kept":{')
+                self._copy(self._kept)
+                self._sink.write(b"}")
+
+    def _copy(self, lists: dict[str, list[range]]) -> None:
+        for later, (name, places) in enumerate(lists.items()):
+            self._sink.write(b"," * bool(later) + dumps(name) + b":[")
+            for at, place in enumerate(filter(None, places)):
+                self._file.seek(place.start)
+                self._sink.writelines([b"," * bool(at), self._file.read(len(place))])
+            self._sink.write(b"]")
+
+
+def _with_nulls(items: Column, good: Mask | None) -> Column:
     """`items`, with a null for each row that is not `good`."""
-    if good is not None:
-        given = iter(values(items))
-        items = [next(given) if sound else None for sound in good.tolist()]
-    return dumps(items)[1:-1]
+    if good is None:
+        return items
+    given = iter(values(items))
+    return [next(given) if sound else None for sound in good.tolist()]

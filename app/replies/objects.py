@@ -46,7 +46,8 @@ def _filled(
     if good is not None:
         chosen, given = np.full(len(good), -1), chosen
         chosen[good] = given
-    return b",".join(np.array([*templates, b"null"], object).take(chosen).tolist()) % tuple(cells)
+    rows = np.array([*templates, b"null"], object).take(chosen).tolist()
+    return b"[%s]" % b",".join(rows) % tuple(cells)
 
 
 def _sparse(columns: tuple[str, ...], matrices: list[Any], binary: bool) -> list[dict[str, Any]]:

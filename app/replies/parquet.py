@@ -8,7 +8,7 @@ import pyarrow.parquet as pq
 
 from app.formats.sheet import Column, refuse_repeats
 from app.replies.table import columns, series, summary
-from app.replies.writer import Extras, Heading
+from app.replies.writer import Extras, Reply
 from core.data.table import Label
 from core.notices import Notice
 from core.scorer import ScoredBatch
@@ -28,7 +28,7 @@ class ParquetWriter:
         self._file.write_table(table)
         self._errors += len(scored.faults)
 
-    def finish(self, notices: Sequence[Notice]) -> Heading:
+    def finish(self, notices: Sequence[Notice]) -> Reply:
         assert self._file
         self._file.close()
-        return Heading(b"application/vnd.apache.parquet", summary(notices, self._errors))
+        return Reply(b"", b"application/vnd.apache.parquet", summary(notices, self._errors))

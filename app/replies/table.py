@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias
 import numpy as np
 
 from app.formats.sheet import Column
-from app.replies.writer import Extras, Headers, copied, values
+from app.replies.writer import Extras, Headers, dumps, values
 from core.arrays import Floats, Integers, Mask
 from core.data.table import Label, level_text
 from core.model import Prediction
@@ -125,4 +125,4 @@ def _as_text(column: Column) -> "list[str | None] | pl.Series":
 def _text(cell: Any) -> str | None:
     if type(cell) is str:
         return cell or None
-    return None if cell is None or cell != cell else copied(cell).decode()
+    return None if cell is None or cell != cell else dumps(cell).decode()

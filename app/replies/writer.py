@@ -1,7 +1,7 @@
 """What the writers of replies share."""
 
 from collections.abc import Mapping, Sequence
-from typing import Any, NamedTuple, Protocol
+from typing import IO, Any, NamedTuple, Protocol
 
 import numpy as np
 import orjson
@@ -14,12 +14,10 @@ from core.scorer import ScoredBatch
 Headers = tuple[tuple[bytes, bytes], ...]
 
 
-class Heading(NamedTuple):
-    media_type: bytes
+class Reply(NamedTuple):
+    body: bytes | IO[bytes]
+    media_type: bytes = b"application/json"
     headers: Headers = ()
-
-
-JSON = Heading(b"application/json")
 
 
 class Extras(NamedTuple):
@@ -31,21 +29,17 @@ class Extras(NamedTuple):
 
 
 class Writer(Protocol):
-    """Writes a reply into the file that it was given. Nothing is sent until it is finished."""
+    """It writes into a file if it was given one. If not, the reply is small, and of one batch."""
 
     def add(self, scored: ScoredBatch, kept: Mapping[str, Column]) -> None: ...
 
-    def finish(self, notices: Sequence[Notice]) -> Heading: ...
+    def finish(self, notices: Sequence[Notice]) -> Reply:
+        """The reply, whose body follows whatever has been written."""
 
 
 def dumps(value: Any) -> bytes:
-    return orjson.dumps(value, str, orjson.OPT_SERIALIZE_NUMPY)
-
-
-def copied(value: Any) -> bytes:
-    """Something of the caller's own, as JSON."""
     try:
-        return dumps(value)
+        return orjson.dumps(value, str, orjson.OPT_SERIALIZE_NUMPY)
     except orjson.JSONEncodeError:
         raise DataError("invalid_value", "a `keep` value is nested too deeply to copy") from None
 

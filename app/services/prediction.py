@@ -5,7 +5,6 @@ work. The rest goes to a child process: in a thread, a long parse would still ho
 """
 
 import asyncio
-import io
 import os
 import tempfile
 from collections.abc import AsyncIterator, Callable, Iterable
@@ -19,7 +18,7 @@ from app.errors import ApiError, no_space
 from app.formats.payload import Payload
 from app.formats.scoring import Batch
 from app.formats.sheet import no_rows
-from app.replies.writer import Headers, Writer
+from app.replies.writer import Reply, Writer
 from app.schemas.query import Query
 from app.services import evaluation
 from app.services.cache import Served
@@ -42,12 +41,6 @@ _INLINE_REPLY_CELLS = 20_000
 _STRIDE = 101
 
 
-class Reply(NamedTuple):
-    body: bytes | IO[bytes]
-    media_type: bytes
-    headers: Headers
-
-
 class Question(Protocol):
     """A request to score rows, in any protocol. `light` if its reply takes no file library."""
 
@@ -57,7 +50,7 @@ class Question(Protocol):
 
     def batches(self, model: Model, limits: Limits) -> Iterable[Batch]: ...
 
-    def writer(self, served: Served, sink: IO[bytes]) -> Writer: ...
+    def writer(self, served: Served, sink: IO[bytes] | None) -> Writer: ...
 
 
 class Answer(NamedTuple):
@@ -93,7 +86,7 @@ class Predictor:
             batch, *more = question.batches(served.model, self._limits)
             large = bool(more) or _is_laborious(served.model, batch.table, question.asked)
             if not large:
-                answer = _answer(question, served, (batch,), io.BytesIO())
+                answer = _answer(question, served, (batch,), None)
                 self._services.registry.note_caller(served, answer.named)
                 return answer
         async with self._child(large) as child:
@@ -158,32 +151,30 @@ def _marks(content: bytes | IO[bytes]) -> int:
 
 def _is_laborious(model: Model, table: Table, asked: Asked) -> bool:
     """Few bytes can still ask for much: many classes, a high degree, explanations, intervals."""
-    classifiers, columns = len(model.weights), table.numbers.shape[1] + len(table.categories)
+    terms = model.encoding.dense_width + model.encoding.stored
     if table.sparse:
-        columns = 1 + table.numbers.size // max(table.rows, 1)
-    terms = columns if table.sparse else model.encoding.dense_width + model.encoding.stored
+        terms = 1 + table.numbers.size // max(table.rows, 1)
     if asked.interval:
         terms *= model.weights.size
-    scores = table.rows * classifiers
-    reply_cells = scores * (1 + columns * asked.explain)
-    return bool(scores * terms > _INLINE_PRODUCTS or reply_cells > _INLINE_REPLY_CELLS)
+    rows = table.rows
+    products, reply_cells = rows * len(model.weights) * terms, rows * asked.cells(model, table)
+    return bool(products > _INLINE_PRODUCTS or reply_cells > _INLINE_REPLY_CELLS)
 
 
 def _answer(
-    question: Question, served: Served, batches: Iterable[Batch], sink: IO[bytes]
+    question: Question, served: Served, batches: Iterable[Batch], sink: IO[bytes] | None
 ) -> Answer:
-    """Reads, scores and writes a batch at a time. A reply in a file stays there."""
+    """Reads, scores and writes a batch at a time. A small reply needs no `sink`."""
     scorer, writer = Scorer(served.model, question.asked), question.writer(served, sink)
     for table, kept, faults, notices in batches:  # noqa: B007
         above = scorer.rows
         for scored in scorer.score(table, faults):
-            own = slice(scored.start - above, scorer.rows - above)
-            writer.add(scored, kept and {name: cells[own] for name, cells in kept.items()})
+            start, stop = scored.start - above, scorer.rows - above
+            writer.add(scored, kept and {name: cells[start:stop] for name, cells in kept.items()})
     if not scorer.rows:
         raise no_rows()
-    media_type, headers = writer.finish([*notices, *scorer.notices()])
-    body = sink.getvalue() if isinstance(sink, io.BytesIO) else b""
-    return Answer(served.model_id, scorer.rows, Reply(body, media_type, headers), table.named)
+    reply = writer.finish([*notices, *scorer.notices()])
+    return Answer(served.model_id, scorer.rows, reply, table.named)
 
 
 # What follows runs in a child process.
@@ -215,6 +206,9 @@ def _score_into(sink: IO[bytes], question: Question, served: Served, limits: Lim
     batches = question.batches(served.model, limits)
     try:
         with os.fdopen(sink.fileno(), "wb", closefd=False) as file:
-            return _answer(question, served, batches, file)
+            answer = _answer(question, served, batches, file)
+            assert isinstance(answer.reply.body, bytes)
+            file.write(answer.reply.body)
     except OSError as error:
         raise no_space("the reply", error) from None
+    return answer._replace(reply=answer.reply._replace(body=b""))

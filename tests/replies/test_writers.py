@@ -3,7 +3,6 @@
 import csv
 import io
 import math
-import tempfile
 
 import numpy as np
 import polars as pl
@@ -28,15 +27,16 @@ def model(*classes):
     return Model(classes, "softmax", 0.5, COLUMNS, weights)
 
 
-@pytest.fixture(params=[io.BytesIO, tempfile.TemporaryFile])
+@pytest.fixture(params=["in memory", "in a file"])
 def as_csv(request):
     def write(trained, rows, reasons=None, **kept):
         scoring = Scorer(trained, Asked(explain=bool(reasons)))
-        with request.param() as sink:
-            writer = CsvWriter(sink, trained.classes, Extras(reasons=reasons))
-            writer.add(next(scoring.score(Table.from_matrix(np.array(rows)))), kept)
-            sink.seek(0)
-            return list(csv.reader(io.StringIO(sink.read().decode(), newline="")))
+        sink = io.BytesIO()
+        given = sink if request.param == "in a file" else None
+        writer = CsvWriter(given, trained.classes, Extras(reasons=reasons))
+        writer.add(*scoring.score(Table.from_matrix(np.array(rows))), kept)
+        sink.write(writer.finish([]).body)
+        return list(csv.reader(io.StringIO(sink.getvalue().decode(), newline="")))
 
     return write
 
@@ -51,7 +51,7 @@ def test_json_fits_the_schema_and_explanations_add_up(monkeypatch, classes, form
     for scored in Scorer(trained, Asked(explain=True)).score(Table.from_matrix(form(rows))):
         own = range(scored.start, scored.start + scored.count)
         writer.add(scored, {"n": list(own), 'q"': [None] * scored.count})
-    writer.finish([])
+    sink.write(writer.finish([]).body)
     reply = PredictResponse.model_validate_json(sink.getvalue(), strict=True)
     assert reply.predictions == [classes[-1], classes[0], classes[-1]]
     assert (reply.kept, reply.errors) == ({"n": [0, 1, 2], 'q"': [None] * 3}, [])
