@@ -39,6 +39,7 @@ _MEANINGS = {
     422: "The data or options are wrong.",
     429: "Too much work is waiting; see Retry-After.",
     503: "Not available just now; see Retry-After.",
+    504: "The store failed during a commit, which may have taken effect.",
 }
 
 _PATH_PARAMETERS = {

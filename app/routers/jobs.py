@@ -15,7 +15,7 @@ async def get_job(request: Request, job_id: str) -> Job:
     return await services.jobs.get(job_id)
 
 
-@router.delete("/jobs/{job_id}", summary="Cancel a job", responses=openapi.errors(404, 409))
+@router.delete("/jobs/{job_id}", summary="Cancel a job", responses=openapi.errors(404, 409, 504))
 async def cancel_job(request: Request, job_id: str) -> Job:
     """Stops the fit and stores no model. A job that has succeeded or failed is a 409."""
     services: Services = request.app.state.services

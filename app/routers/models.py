@@ -40,7 +40,7 @@ async def list_models(
     summary="Import a model",
     status_code=201,
     response_model=ModelCard,
-    responses=openapi.errors(409),
+    responses=openapi.errors(409, 504),
     openapi_extra=openapi.body(PortableModel, examples=_EXAMPLES),
 )
 async def import_model(
@@ -67,7 +67,10 @@ async def get_model(request: Request, ref: str) -> Response:
 
 
 @router.delete(
-    "/models/{ref}", summary="Delete a model", status_code=204, responses=openapi.errors(404, 409)
+    "/models/{ref}",
+    summary="Delete a model",
+    status_code=204,
+    responses=openapi.errors(404, 409, 504),
 )
 async def delete_model(
     request: Request,

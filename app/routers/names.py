@@ -50,7 +50,7 @@ async def get_name(
 @router.put(
     "/names/{name}",
     summary="Promote or roll back",
-    responses=openapi.errors(404, 409),
+    responses=openapi.errors(404, 409, 504),
     openapi_extra=openapi.body(Move, examples=_EXAMPLES),
 )
 async def move_name(
@@ -69,7 +69,7 @@ async def move_name(
 
 
 @router.delete(
-    "/names/{name}", summary="Delete a name", status_code=204, responses=openapi.errors(404)
+    "/names/{name}", summary="Delete a name", status_code=204, responses=openapi.errors(404, 504)
 )
 async def delete_name(request: Request, name: Name) -> None:
     """Its models stay. If the name is used again, its version numbers carry on."""

@@ -50,7 +50,7 @@ _EXAMPLES = {
     response_model=ModelCard,
     responses={
         202: {"model": Job, "description": "With `Prefer: respond-async`: the job."},
-        **openapi.errors(409, 429),
+        **openapi.errors(404, 409, 429, 504),
     },
     openapi_extra=openapi.body(TrainRequest, files=True, examples=_EXAMPLES)
     | openapi.parameters(TrainOptions),
