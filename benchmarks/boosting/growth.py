@@ -35,7 +35,10 @@ def run(arguments):
 def _train(server, frame):
     """The request's time, and the most that the service's processes grew by meanwhile."""
     frame.write_parquet(file := io.BytesIO())
-    request = {"params": {"target": "label", "flexible": True}, "files": {"file": file.getvalue()}}
+    request = {
+        "params": {"target": "label", "flexible": True},
+        "files": {"file": ("rows.parquet", file.getvalue())},
+    }
     peak = idle = server.resident_bytes()
     with ThreadPoolExecutor(1) as thread:
         started = time.perf_counter()
