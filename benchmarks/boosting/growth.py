@@ -21,13 +21,13 @@ def run(arguments):
     numbers = data.correlated(sizes[-1], COLUMNS, random)
     frame = pl.DataFrame(numbers).with_columns(label=data.curved_labels_for(numbers, random))
     rows, before = [], None
-    with servers.logitd("memory") as server:
-        _train(server, frame[:1000])
-        for size in sizes:
+    for size in sizes:
+        with servers.logitd("memory") as server:
+            _train(server, frame[:200])
             seconds, added = _train(server, frame[:size])
-            growth = f"{seconds / before:.1f}x" if before else ""
-            rows.append([f"{size:,}", duration(seconds), growth, megabytes(added)])
-            before = seconds
+        growth = f"{seconds / before:.1f}x" if before else ""
+        rows.append([f"{size:,}", duration(seconds), growth, megabytes(added)])
+        before = seconds
     title = f"Growth, on {COLUMNS} numbers as Parquet"
     print_table(title, ["rows", "request", "growth", "memory added"], rows)
 

@@ -7,7 +7,6 @@ squared weights over its effective degrees of freedom (MacKay's, or Fellner and 
 drawn a little towards the scale of all the components of its kind.
 """
 
-from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
 from operator import add
@@ -15,7 +14,6 @@ from typing import NamedTuple
 
 import numpy as np
 from scipy.sparse import csr_array
-from scipy.sparse.linalg import LinearOperator, cg
 
 from core.arrays import Floats, Integers
 from core.data.labels import Labelled, Piece
@@ -27,7 +25,7 @@ from core.solvers.run import OnIteration
 HELD = 1e12
 _AIM = 3e-4
 _UPDATES_A_SOLVE = 5
-_PROBE_STEPS = 15
+_PROBE_STEPS, _PROBE_ERROR = 15, 0.015
 
 
 class Kind(NamedTuple):
@@ -138,15 +136,10 @@ class Prior:
         probe = np.random.default_rng(0).choice([-1.0, 1.0], theta.shape)
         if penalised.loss.coupled:
             probe -= probe.mean(axis=0)
-        hessian, preconditioner = (
-            LinearOperator((theta.size,) * 2, partial(_flat, f, theta.shape), dtype=float)
-            for f in (partial(penalised.hessian_times, theta), scaling.solve)
-        )
-        root = np.sqrt(l2)
-        side = (probe * root * (l2 < HELD)).ravel()
-        solved = cg(hessian, side, rtol=1e-6, maxiter=_PROBE_STEPS, M=preconditioner)[0]
-        probed = (probe * (probe - root * solved.reshape(theta.shape))).sum(axis=0)
+        root = np.sqrt(l2) * (l2 < HELD)
         alone = (information * scaling.inverse).sum(axis=0) * _free_share(penalised)
+        solved = _solve(penalised, theta, scaling, probe * root, _PROBE_ERROR * alone.sum())
+        probed = (probe * (probe - root * solved)).sum(axis=0)
 
         shapes, totals = self._shapes(), dict.fromkeys(self._kinds, np.zeros(2))
         both = self._scales[:, None] * (shapes @ (np.array([probed, alone]) * l2 * rows).T)
@@ -154,6 +147,25 @@ class Prior:
             totals[kind] = totals[kind] + freedom
         self.overlap = _overlap(both.sum(axis=0), 1.0)
         self._overlaps = {kind: _overlap(total, self.overlap) for kind, total in totals.items()}
+
+
+def _solve(
+    objective: Objective, theta: Floats, scaling: curvature.Diagonal, side: Floats, enough: float
+) -> Floats:
+    """H⁻¹ `side` by conjugate gradients, until a step adds less than `enough` to their product."""
+    solved, direction, size = np.zeros_like(side), np.zeros_like(side), 1.0
+    for _ in range(_PROBE_STEPS):
+        scaled = scaling.solve(side)
+        size, before = float(np.vdot(side, scaled)), size
+        if not size > 0:
+            break
+        direction = scaled + size / before * direction
+        product = objective.hessian_times(theta, direction)
+        length = size / float(np.vdot(direction, product))
+        solved, side = solved + length * direction, side - length * product
+        if length * size < enough:
+            break
+    return solved
 
 
 def _overlap(freedom: Floats, expected: float) -> float:
@@ -188,7 +200,3 @@ def _free_share(objective: Objective) -> float:
 
 def _invert(values: Floats) -> Floats:
     return np.divide(1, values, out=np.zeros_like(values), where=values > 0)
-
-
-def _flat(function: Callable[[Floats], Floats], shape: tuple[int, ...], vector: Floats) -> Floats:
-    return function(vector.reshape(shape)).ravel()

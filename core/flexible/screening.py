@@ -21,6 +21,8 @@ from core.terms.encoding import Encoding
 
 _CURVE_SCALES = 0.004 * 4.0 ** np.arange(5)
 _PAIR_SCALES = 0.001 * 4.0 ** np.arange(5)
+# By how much a gain must beat the log of the odds against it.
+_MARGIN = 1.0
 # A pair is judged by the products of its axes' first few functions.
 _FUNCTIONS = 6
 _CELLS_AT_ONCE = 1 << 21
@@ -64,7 +66,7 @@ def pair_gains(
     return Gains(gains.max(axis=0), _PAIR_SCALES[gains.argmax(axis=0)])
 
 
-def admit(gains: Floats, admitted: int, margin: float, most: int) -> list[int]:
+def admit(gains: Floats, admitted: int, most: int) -> list[int]:
     """The places of the best candidates, as long as each one's gain beats the odds against it.
 
     Those are the number still out to the number `admitted`. So among thousands of candidates the
@@ -73,7 +75,7 @@ def admit(gains: Floats, admitted: int, margin: float, most: int) -> list[int]:
     order = np.argsort(-gains, kind="stable")[:most]
     ranks = np.arange(len(order))
     odds = (len(gains) - ranks + 1) / (admitted + ranks + 1)
-    beats = gains[order] > np.maximum(margin + np.log(odds), 0)
+    beats = gains[order] > np.maximum(_MARGIN + np.log(odds), 0)
     return order[np.logical_and.accumulate(beats)].tolist()  # type: ignore[no-any-return]
 
 

@@ -27,15 +27,13 @@ from core.terms.encoding import Encoding
 _SEARCH_ROWS = 100_000
 _ROUNDS = 3
 _SOLVES_A_ROUND = 2
-# By how much a gain must beat the odds against it.
-_CURVE_MARGIN, _PAIR_MARGIN = 0.0, 1.0
 # Pairs are sought among this many axes, or fewer if there are many classes.
 _MOST_SIDES = 64
 _AIM, _MOST_ITERATIONS = 1e-5, 1_000
 
-_TREND, _BLANK = Kind("trend", 0.3, pooling=5), Kind("blank", 0.25)
+_TREND, _BLANK = Kind("trend", 0.3, pooling=10), Kind("blank", 0.25)
 _PAIR, _ROUGH_PAIR = Kind("pair", 0.01), Kind("rough pair", 0.01)
-_OTHER = Kind("other", 0.3, pooling=2)
+_OTHER = Kind("other", 0.3, pooling=10)
 
 
 @np.errstate(over="ignore", invalid="ignore")  # Solvers step back from what is not finite.
@@ -110,7 +108,7 @@ class _Search:
         ]
         gains = [screening.curve_gain(self.evidence, *w[1:], self.prior.overlap) for w in waiting]
         bent = self.bendable - len(waiting)
-        chosen = screening.admit(np.array(gains), bent, _CURVE_MARGIN, len(waiting))
+        chosen = screening.admit(np.array(gains), bent, len(waiting))
         for grid, terms, variances in (waiting[place] for place in chosen):
             self.prior.add_wiggles(terms, variances)
             del self.straight[grid]
@@ -129,7 +127,7 @@ class _Search:
             if (sides[i], sides[j]) not in self.pairs
         ]
         own = np.array([gains[pair] for pair in waiting])
-        chosen = [waiting[at] for at in screening.admit(own, len(self.pairs), _PAIR_MARGIN, most)]
+        chosen = [waiting[at] for at in screening.admit(own, len(self.pairs), most)]
         if not chosen:
             return 0
         self.pairs += [(sides[i], sides[j]) for i, j in chosen]
