@@ -6,6 +6,7 @@ from pydantic import BaseModel, Field
 
 from app.schemas.rows import (
     NUMERIC,
+    Frame,
     LabelValue,
     Names,
     Record,
@@ -43,8 +44,10 @@ class PredictOptions(TextOptions):
 class PredictRequest(PredictOptions):
     """Rows to score, and any options."""
 
-    features: list[Vector] | list[Record] | Vector | Record | None = Field(
-        None, description="A list of vectors, a list of records, or one of either."
+    features: list[Vector] | list[Record] | Vector | Record | Frame | None = Field(
+        None,
+        description="A list of vectors, a list of records, or one of either; or a data frame, "
+        "as `columns` and `data` or as a list for each column.",
     )
     sparse: SparseMatrix | None = Field(None, description="The rows, in place of `features`.")
 

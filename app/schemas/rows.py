@@ -1,6 +1,6 @@
 """What training and prediction requests share: the forms of rows, and how text is read."""
 
-from typing import Annotated, Literal, TypeAlias
+from typing import Annotated, Any, Literal, TypeAlias
 
 from pydantic import (
     BaseModel,
@@ -39,6 +39,7 @@ Delimiter: TypeAlias = Annotated[
 LabelValue: TypeAlias = StrictBool | StrictInt | StrictFloat | StrictStr
 Vector: TypeAlias = list[LabelValue | None]
 Record: TypeAlias = dict[str, LabelValue | None]
+Frame: TypeAlias = dict[str, list[Any] | Record]
 
 
 class SparseMatrix(BaseModel):

@@ -10,6 +10,7 @@ from app.schemas.models import Metadata
 from app.schemas.options import model_of
 from app.schemas.rows import (
     NUMERIC,
+    Frame,
     LabelValue,
     Names,
     Record,
@@ -112,8 +113,10 @@ class EvaluateOptions(LabelledOptions):  # type: ignore[misc]
 
 
 class LabelledRows(BaseModel):
-    features: list[Vector] | list[Record] | None = Field(
-        None, description="The rows, as vectors or as records."
+    features: list[Vector] | list[Record] | Frame | None = Field(
+        None,
+        description="The rows, as vectors or as records; or a data frame, "
+        "as `columns` and `data` or as a list for each column.",
     )
     sparse: SparseMatrix | None = Field(None, description="The rows, in place of `features`.")
     labels: list[LabelValue | None] | None = Field(

@@ -4,8 +4,11 @@ import re
 import signal
 
 import numpy as np
+import pandas as pd
 import pytest
 from sklearn.linear_model import LogisticRegression
+
+from tests.formats.saving import workbook
 
 EXAMS = ("train", "exams.csv", "--target", "admitted")
 
@@ -86,6 +89,21 @@ def test_predict_says_how_many_rows_have_notices(logitd, churn):
     assert logitd("predict", churn, "churn.csv").stderr == ""
     (logitd.folder / "odd.csv").write_text(text.replace(",basic,", ",gold,", 3))
     assert "3 of 1,000 rows" in logitd("predict", churn, "odd.csv", "-o", "out.csv").stderr
+
+
+def test_an_output_holds_what_its_name_says(logitd, churn):
+    frame = pd.read_csv(logitd.folder / "new.csv", dtype=str)
+    frame.loc[1, frame.columns[frame.iloc[1].str.isdigit().fillna(False)][0]] = "many"
+    (logitd.folder / "new.xlsx").write_bytes(
+        workbook(data=[list(frame), *frame.fillna("").to_numpy().tolist()])
+    )
+    flags = ("--keep", "customer_id", "--reasons", "1", "--on-error", "report")
+    done = logitd("predict", churn, "new.xlsx", "-o", "out.parquet", *flags)
+    assert "1 of the rows could not be scored" in done.stderr
+    scored = pd.read_parquet(logitd.folder / "out.parquet")
+    assert scored["customer_id"].tolist() == frame["customer_id"].tolist()
+    assert scored.index[scored["reason_1"].isna()].tolist() == [1]
+    assert ".parquet" in logitd("predict", churn, "new.csv", "-o", "out.xlsx", status=2).stderr
 
 
 def test_ctrl_c_cancels_the_job(logitd, client):
