@@ -6,13 +6,14 @@ from math import inf
 from typing import Literal, NamedTuple, TypeAlias
 
 from app.columns import identifiers, sentinels
+from app.columns.cells import Column
 from app.columns.converters import Category, ColumnType, Unused
 from app.columns.dates import ORDERS, full_year, middle_year
 from app.columns.extent import Extent
 from app.columns.kinds import MOST_WORDS, kind_of, refuse_units, words_of
 from app.columns.labels import LabelCategory, LabelNumber
 from app.columns.numeric import Date, Number
-from app.columns.profile import Profile
+from app.columns.profile import Profile, profile_of
 from app.columns.remarks import Remark, shown
 from app.columns.spelling import Spelling
 from app.columns.tokens import MISSING_LABELS, Missing
@@ -194,3 +195,8 @@ def _label(column: Candidate, spelling: Spelling) -> Decision:
     dropped = sorted(text for key, text in texts.items() if key and key in missing - own)
     remarks = [Remark("no label", column.name, shown(dropped))] * bool(dropped)
     return Decision(LabelCategory("category", Missing(missing)), tuple(remarks))
+
+
+def label_type(name: str, labels: Column, spelling: Spelling) -> ColumnType:
+    """For labels that are all at hand."""
+    return decide(Candidate(name, "label", profile_of(labels, spelling)), spelling).type

@@ -1,1 +1,1 @@
-"""Bytes to tables and back, one format a file. Heavy readers load on first use."""
+"""Bytes to untyped columns: a reader for each format, and what the readers share."""

@@ -8,8 +8,8 @@ from zipfile import BadZipFile
 
 from python_calamine import CalamineError, CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
 
-from app.formats.csv import sheet_of_text
-from app.formats.dialect import Dialect, detect
+from app.formats.csv.dialect import Dialect, detect
+from app.formats.csv.reader import sheet_of_text
 from app.formats.payload import Payload, filling, stream
 from app.formats.sheet import Sheet, no_rows
 from app.formats.zip import opened

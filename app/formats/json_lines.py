@@ -21,12 +21,12 @@ from app.formats.text import count
 from core.errors import DataError
 from core.options import Limits
 
-BLOCK_BYTES = 4 << 20
+CHUNK_BYTES = 4 << 20
 # Below this many bytes, making Python's values costs less than the calls into Polars.
 FRAME_FROM = 1 << 16
 
 
-class _Block(NamedTuple):
+class _Chunk(NamedTuple):
     sheet: Sheet
     faults: dict[int, Exception]
 
@@ -35,7 +35,7 @@ def read_sheet(source: IO[bytes], required: Sequence[str] | None) -> Sheet:
     """The columns of UTF-8 `source`. A record may lack any key but a `required` one.
 
     Rows to learn from are decoded at once, since any of them may bring a new key. Rows to score
-    are decoded a block at a time, and the first block names the columns.
+    are decoded a chunk at a time, and the first chunk names the columns.
     """
     if required is None:
         text = stream(source).read()
@@ -50,7 +50,7 @@ def read_sheet(source: IO[bytes], required: Sequence[str] | None) -> Sheet:
 def _batches(
     source: IO[bytes],
     required: Sequence[str],
-    first: _Block,
+    first: _Chunk,
     wanted: Wanted,
     limits: Limits,
     size: int | None,
@@ -78,18 +78,18 @@ def _batches(
 
 def _lines(source: IO[bytes]) -> bytes:
     """Whole lines, of which some are not blank unless they are the last."""
-    parts = [source.read(BLOCK_BYTES), source.readline()]
+    parts = [source.read(CHUNK_BYTES), source.readline()]
     while parts[-2].isspace() and not parts[-1].strip():
-        parts += [source.read(BLOCK_BYTES), source.readline()]
+        parts += [source.read(CHUNK_BYTES), source.readline()]
     return b"".join(parts)
 
 
 def _decoded(
     text: bytes, required: Sequence[str], first: Sheet | None, start: int, line: int
-) -> _Block:
-    """A block that stands below `start` rows on `line` lines, and has the shape of the `first`."""
+) -> _Chunk:
+    """A chunk that stands below `start` rows on `line` lines, and has the shape of the `first`."""
     if (not first or first.named) and (sheet := _by_polars(text, required)):
-        return _Block(sheet, {})
+        return _Chunk(sheet, {})
     rows = list(_values(text, line, lenient=True))
     shape: int | Sequence[str] = required
     if first is None:
@@ -98,7 +98,7 @@ def _decoded(
     elif not first.named:
         shape = len(first.names)
     rows, faults = mended(rows, shape, start)
-    return _Block(sheet_of_rows(checked_rows(rows)), faults)
+    return _Chunk(sheet_of_rows(checked_rows(rows)), faults)
 
 
 def _values(text: bytes, above: int, lenient: bool = False) -> Iterator[Any]:

@@ -6,12 +6,12 @@ import numpy as np
 import polars as pl
 
 from app.columns.cells import column_of
+from app.columns.decision import label_type
 from app.columns.faults import Faults
 from app.columns.spelling import Spelling
 from app.formats.payload import Payload
 from app.formats.sheet import check_size, no_rows
 from app.formats.sparse import canonical
-from app.formats.tables import label_type
 from app.formats.text import lines, utf8
 from app.schemas.rows import NO_TEXT_OPTIONS
 from core.arrays import Csr

@@ -46,9 +46,9 @@ def open_sheet(
         from app.formats import excel
 
         return excel.read_sheet(payload, options, expected)
-    from app.formats import csv
+    from app.formats.csv import reader
 
-    return csv.read_sheet(payload, with_tabs(payload.format, options), expected, usual_delimiter)
+    return reader.read_sheet(payload, with_tabs(payload.format, options), expected, usual_delimiter)
 
 
 def read_libsvm(

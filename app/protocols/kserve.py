@@ -3,13 +3,13 @@
 from typing import IO
 
 from app.formats.payload import Payload
-from app.formats.scoring import Batch, table_from_rows
 from app.formats.sheet import check_size
 from app.protocols.messages import content_of, read_message
 from app.replies.json import JsonWriter
 from app.replies.writer import Extras
 from app.schemas.protocols import InstancesRequest, ScoringParameters
 from app.services.cache import Served
+from app.tables.scoring import Batch, table_from_rows
 from core.model import Model
 from core.options import Limits
 from core.scorer import Asked

@@ -5,13 +5,13 @@ from functools import lru_cache
 from typing import IO
 
 from app.formats.payload import Payload
-from app.formats.scoring import Batch, read_scoring
 from app.replies.csv import CsvWriter
 from app.replies.json import JsonWriter
 from app.replies.media import Form
 from app.replies.writer import Extras, Writer
 from app.schemas.query import Query
 from app.services.cache import Served
+from app.tables.scoring import Batch, read_scoring
 from core.errors import DataError
 from core.model import Model
 from core.options import Limits

@@ -9,13 +9,13 @@ import orjson
 
 from app.formats.indices import indices_of, table_to_score
 from app.formats.payload import Payload
-from app.formats.scoring import Batch, table_from_columns, table_from_rows
 from app.formats.sheet import check_size
 from app.protocols.messages import content_of, read_message
 from app.protocols.tensors import DTYPES, Array, read_tensors, text_to_bytes
 from app.replies.writer import Reply
 from app.schemas.protocols import Datatype, InferParameters, InferRequest, TensorMetadata
 from app.services.cache import Served
+from app.tables.scoring import Batch, table_from_columns, table_from_rows
 from core.arrays import Floats, Integers
 from core.data.table import Kind, Label, Table, level_text
 from core.errors import DataError, quote

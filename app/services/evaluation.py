@@ -54,7 +54,7 @@ def evaluate(rows: Rows, served: Served, other: Served | None) -> bytes | str:
 
 
 def _score(rows: Rows, served: Served) -> tuple[Scored, list[Notice], EvaluateOptions]:
-    from app.formats.training import read_labelled
+    from app.tables.training import read_labelled
 
     model = served.model
     payload, query, target, limits = rows

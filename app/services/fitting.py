@@ -36,7 +36,7 @@ def fit_body(
     payload: Payload, query: Sequence[tuple[str, str]], limits: Limits
 ) -> Fitted | TrainOptions:
     """The model; or just the options, if they name a `source` in place of data."""
-    from app.formats.training import read_training
+    from app.tables.training import read_training
     from core.train import train
 
     examples, options, findings = read_training(payload, query, limits, retraining.fill_in)

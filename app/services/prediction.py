@@ -16,12 +16,12 @@ import orjson
 from app import scratch
 from app.errors import ApiError, no_space
 from app.formats.payload import Payload
-from app.formats.scoring import Batch
 from app.formats.sheet import no_rows
 from app.replies.writer import Reply, Writer
 from app.schemas.query import Query
 from app.services import evaluation
 from app.services.cache import Served
+from app.tables.scoring import Batch
 from app.workers.process import Child
 from core.data.parts import cores
 from core.data.table import Table

@@ -141,7 +141,7 @@ class Cluster:
             except Exception:
                 return "cannot import logitd"
 
-        client, needed = self._client, ("app.formats.examples", "core.train")
+        client, needed = self._client, ("app.tables.examples", "core.train")
         found = self._await(
             lambda: client.run(
                 installed, *needed, workers=workers, on_error="ignore", asynchronous=True

@@ -6,8 +6,8 @@ from itertools import islice, pairwise
 from typing import IO
 
 from app.errors import ApiError
-from app.formats.csv import sheet_of_text
-from app.formats.dialect import Dialect, detect
+from app.formats.csv.dialect import Dialect, detect
+from app.formats.csv.reader import sheet_of_text
 from app.formats.media import format_for_filename
 from app.formats.payload import ByteLimit
 from app.formats.readers import with_tabs

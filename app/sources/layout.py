@@ -9,12 +9,12 @@ from typing import Any, TypeAlias
 from app.formats.media import format_for_filename
 from app.formats.payload import ByteLimit
 from app.formats.sheet import no_rows, refuse_repeats
-from app.formats.training import expected_header
 from app.schemas.train import TrainOptions
 from app.sources import csv, cuts, parquet, whole
 from app.sources.folders import folder_columns
 from app.sources.piece import FilePiece, located
 from app.sources.root import File
+from app.tables.training import expected_header
 from core.data.parts import Parts
 from core.errors import DataError, quote, some
 

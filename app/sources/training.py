@@ -5,7 +5,6 @@ from functools import partial
 from importlib.util import find_spec
 
 from app.errors import ApiError
-from app.formats.examples import read_examples
 from app.formats.sheet import check_size
 from app.schemas.conventions import Conventions
 from app.schemas.train import TrainOptions
@@ -14,6 +13,7 @@ from app.sources.layout import Spread, check_formats, lay_out
 from app.sources.parquet import RowGroups
 from app.sources.piece import PIECE_BYTES
 from app.sources.root import File, find_files
+from app.tables.examples import read_examples
 from core.data.parts import LocalParts
 from core.errors import DataError
 from core.results import Progress, Watcher

@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from app.formats.training import read_training
+from app.tables.training import read_training
 from tests.columns.models import Trained, outcomes, table
 from tests.formats.reading import LIMITS, pairs, payload
 

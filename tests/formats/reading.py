@@ -11,8 +11,8 @@ import pytest
 
 from app.errors import ApiError
 from app.formats.payload import Payload
-from app.formats.scoring import read_scoring
-from app.formats.training import read_training
+from app.tables.scoring import read_scoring
+from app.tables.training import read_training
 from core.data.levels import Levels
 from core.data.table import Categories
 from core.errors import DataError

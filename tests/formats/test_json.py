@@ -13,8 +13,8 @@ from pydantic import ValidationError
 
 from app.errors import ApiError
 from app.formats import json_body
-from app.formats.training import read_labelled, read_training
 from app.schemas.predict import PredictRequest
+from app.tables.training import read_labelled, read_training
 from core.errors import DataError
 from tests.formats.reading import (
     LIMITS,
@@ -189,7 +189,7 @@ def test_json_never_loads_the_file_libraries():
     script = f"""
 import sys
 import app.protocols.native
-from app.formats.training import Limits, Payload, read_training
+from app.tables.training import Limits, Payload, read_training
 body = sys.stdin.buffer.read()
 assert read_training(Payload("json", body, {len(body)}), [("target", "a")], Limits())[0].table.rows
 assert not {{"polars", "scipy", "pyarrow"}} & set(sys.modules)

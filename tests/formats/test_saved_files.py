@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 
 from app.errors import ApiError
 from app.formats.payload import Payload
-from app.formats.training import read_training
+from app.tables.training import read_training
 from core.errors import DataError
 from core.options import Limits
 from tests.formats.reading import LIMITS, columns, delimited, examples, learnt, refusal, scored

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 from sklearn.datasets import dump_svmlight_file
 
-from app.formats.scoring import read_scoring
+from app.tables.scoring import read_scoring
 from tests.formats.reading import examples, only_table, payload, refusal, values
 
 SPARSE = {"shape": [2, 3], "indptr": [0, 3, 4], "indices": [2, 0, 2, 1], "data": [1, 5, 2, 0]}

@@ -4,10 +4,10 @@ import numpy as np
 import polars as pl
 
 from app.formats.payload import Payload
-from app.formats.training import read_training
 from app.schemas.train import TrainOptions
 from app.settings import Settings
 from app.sources.training import train_from_source
+from app.tables.training import read_training
 from core.options import Limits
 from core.train import train
 

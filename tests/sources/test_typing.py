@@ -9,12 +9,12 @@ import pytest
 from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
-from app.formats.examples import read_examples
 from app.formats.payload import Payload
-from app.formats.training import read_training
 from app.schemas.train import TrainOptions
 from app.sources.layout import lay_out
 from app.sources.root import find_files
+from app.tables.examples import read_examples
+from app.tables.training import read_training
 from core.data.parts import LocalParts
 from core.data.table import Numbers
 from core.errors import DataError

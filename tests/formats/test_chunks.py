@@ -1,4 +1,4 @@
-"""However a file is cut into blocks and batches, its cells are those that Python's readers find."""
+"""However a file is cut into chunks and batches, its cells are those that Python's readers find."""
 
 import csv
 import io
@@ -12,7 +12,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from app.formats import csv_parser, json_lines
+from app.formats import json_lines
+from app.formats.csv import parser
 from app.formats.payload import Payload
 from app.formats.readers import open_sheet
 from app.schemas.rows import TextOptions
@@ -48,18 +49,18 @@ LINES = st.lists(st.sampled_from(CELLS), max_size=3).filter(lambda row: len(row)
     st.integers(4, 90),
     st.sampled_from([None, 1, 3]),
 )
-def test_csv(lines, end, block, size):
+def test_csv(lines, end, chunk, size):
     text = end.join(["a,b,c", *map(",".join, lines), "1,2,3"])
     _, *rows = filter(None, csv.reader(io.StringIO(text, newline="")))
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(csv_parser, "BLOCK_BYTES", block)
+        patch.setattr(parser, "CHUNK_BYTES", chunk)
         found = cells(opened(text.encode("utf-8-sig"), delimiter=","), size)
     assert [[cell or "" for cell in row] for row in found] == [[*r, ""][:3] for r in rows]
 
 
 @pytest.mark.parametrize(("odd", "form"), [("NA", "number"), ("007", "any"), ("1_0", "any")])
-def test_one_odd_cell_in_any_block_leaves_only_its_column_as_text(monkeypatch, odd, form):
-    monkeypatch.setattr(csv_parser, "BLOCK_BYTES", 300)
+def test_one_odd_cell_in_any_chunk_leaves_only_its_column_as_text(monkeypatch, odd, form):
+    monkeypatch.setattr(parser, "CHUNK_BYTES", 300)
     text = "a,b\n" + "1,2.50\n" * 200 + f"{odd},2.50\n" + "1,2.50\n" * 200
     assert cells(opened(text.encode()), form=form) == [
         [cell, 2.5] for cell in ["1"] * 200 + [odd] + ["1"] * 200
@@ -67,8 +68,8 @@ def test_one_odd_cell_in_any_block_leaves_only_its_column_as_text(monkeypatch, o
 
 
 @pytest.mark.parametrize("end", ["\n", "\r\n", "\r"])
-def test_a_fault_in_a_later_block_has_its_own_line(monkeypatch, end):
-    monkeypatch.setattr(csv_parser, "BLOCK_BYTES", 100)
+def test_a_fault_in_a_later_chunk_has_its_own_line(monkeypatch, end):
+    monkeypatch.setattr(parser, "CHUNK_BYTES", 100)
     text = end.join(["Title", "a,b", *["é,2"] * 300, "1,2,3", "1,2"])
     with pytest.raises(DataError, match=r"line 303 has 3 cells.*row 301"):
         cells(opened(text.encode("utf-8-sig")), 50)
@@ -89,7 +90,7 @@ def test_json_lines(pools, random, required):
         del records[random.randrange(1, 9)]["b"]
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(json_lines, "FRAME_FROM", 0)
-        patch.setattr(json_lines, "BLOCK_BYTES", 80)
+        patch.setattr(json_lines, "CHUNK_BYTES", 80)
         sheet = opened("\n".join(map(json.dumps, records)).encode(), "ndjson", required)
         found = cells(sheet, required and 2)
     found = [[v.to_list() if isinstance(v, pl.Series) else v for v in row] for row in found]
@@ -99,7 +100,7 @@ def test_json_lines(pools, random, required):
 
 
 def test_json_lines_far_below_the_first(monkeypatch):
-    monkeypatch.setattr(json_lines, "BLOCK_BYTES", 70_000)
+    monkeypatch.setattr(json_lines, "CHUNK_BYTES", 70_000)
     above = b'{"a": 1, "b": "p"}\n' * 9_000
     assert cells(opened(above + b'{"a": 2.5, "c": 1}', "ndjson"))[-1] == [2.5, None, 1]
     with pytest.raises(DataError, match="row 9001 lacks 'a'"):

@@ -22,11 +22,11 @@ from app.formats.records import (
 )
 from app.formats.sheet import Column, Sheet, check_size, refuse_repeats, within
 from app.formats.sparse import read_sparse
-from app.formats.tables import for_model, one_row, refuse_absent, takes_matrix
 from app.schemas.conventions import conventions_of, set_aside_of
 from app.schemas.predict import PredictOptions
 from app.schemas.query import Query, from_query
 from app.schemas.rows import NO_TEXT_OPTIONS
+from app.tables.plan import for_model, one_row, refuse_absent, takes_matrix
 from core.data.classes import find_class
 from core.data.table import Table
 from core.errors import DataError

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import IO, TYPE_CHECKING
 
-from app.formats.header import Row, best_header, by_folded, find_header, usual_width
+from app.formats.csv.header import Row, best_header, by_folded, find_header, usual_width
 from app.formats.sheet import no_rows
 from app.formats.text import lines
 from app.schemas.rows import TextOptions

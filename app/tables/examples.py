@@ -18,9 +18,9 @@ from app.columns.profile import Profile, profile_of
 from app.columns.remarks import notices_of
 from app.columns.spelling import Spelling
 from app.formats.sheet import Form, Rows, Sheet, check_size
-from app.formats.tables import assemble, each_column, parsed_form, spelling_of
 from app.schemas.conventions import NO_CONVENTIONS, Conventions
 from app.schemas.train import TrainOptions
+from app.tables.plan import assemble, each_column, parsed_form, spelling_of
 from core.data.labels import unknown_column
 from core.data.parts import Parts
 from core.data.table import Examples, Table

@@ -9,7 +9,6 @@ import numpy as np
 
 from app.columns.cells import NUMBER_TYPES, categories_of
 from app.columns.labels import refuse_mixed
-from app.formats.examples import Findings, read_examples
 from app.formats.indices import indices_of, table_to_learn, table_to_score
 from app.formats.json_body import one_form, read_body
 from app.formats.payload import Payload, stream
@@ -17,11 +16,12 @@ from app.formats.readers import open_sheet, read_libsvm
 from app.formats.records import checked_rows, sheet_of_frame, sheet_of_rows
 from app.formats.sheet import Sheet, checked_names, no_rows
 from app.formats.sparse import read_sparse
-from app.formats.tables import for_model
 from app.formats.text import chunks
 from app.schemas.conventions import conventions_of
 from app.schemas.query import Query, from_query
 from app.schemas.train import EvaluateOptions, LabelledOptions, TrainOptions
+from app.tables.examples import Findings, read_examples
+from app.tables.plan import for_model
 from core.arrays import Csr, Floats
 from core.data.parts import LocalParts
 from core.data.table import Categories, Examples, Table

@@ -7,8 +7,8 @@ from typing import IO
 
 import polars as pl
 
-from app.formats.csv_parser import Block, Parser
-from app.formats.dialect import Dialect, detect
+from app.formats.csv.dialect import Dialect, detect
+from app.formats.csv.parser import Chunk, Parser
 from app.formats.payload import Payload
 from app.formats.sheet import Rows, Sheet, Wanted, check_size, refuse_repeats, spans, within
 from app.formats.text import utf8
@@ -45,9 +45,9 @@ def _batches(
     check_size(1, dialect.width, limits)
     parser = Parser(source, dialect, wanted)
     label = next((at for at, form in wanted.items() if form == "label"), None)
-    blocks = parser.blocks(lenient=label is None) if size else [parser.whole(limits)]
+    chunks = parser.chunks(lenient=label is None) if size else [parser.whole(limits)]
     remarks = _Remarks(dialect)
-    frames = map(remarks.note, blocks)
+    frames = map(remarks.note, chunks)
     start = 0
     for frame in remarks.in_place(frames) if label is None else _examples(frames, label):
         for first, stop in spans(frame.height, size):
@@ -66,10 +66,10 @@ class _Remarks:
         self._nameless = False
         self._faults: dict[int, Exception] = {}
 
-    def note(self, block: Block) -> pl.DataFrame:
-        self._short += block.short_rows
-        self._faults |= block.faults
-        columns, named = block.frame.get_columns(), len(self._dialect.names)
+    def note(self, chunk: Chunk) -> pl.DataFrame:
+        self._short += chunk.short_rows
+        self._faults |= chunk.faults
+        columns, named = chunk.frame.get_columns(), len(self._dialect.names)
         self._nameless |= not all(_is_blank(column).all() for column in columns[named:])
         return pl.DataFrame(columns[:named])
 

@@ -1,7 +1,7 @@
-"""Delimited text to frames, a block of whole rows at a time.
+"""Delimited text to frames, a chunk of whole rows at a time.
 
-Polars parses each block. One that it would misread is first rewritten by the csv module, which
-also finds where the block ends, and what is wrong with any row.
+Polars parses each chunk. One that it would misread is first rewritten by the csv module, which
+also finds where the chunk ends, and what is wrong with any row.
 """
 
 import csv
@@ -15,17 +15,17 @@ from typing import IO, NamedTuple
 import numpy as np
 import polars as pl
 
-from app.formats.dialect import Dialect, records
-from app.formats.header import is_title
+from app.formats.csv.dialect import Dialect, records
+from app.formats.csv.header import is_title
 from app.formats.sheet import Wanted, check_size
 from app.formats.text import count, lines, mark_length
 from core.errors import DataError
 from core.options import Limits
 
-BLOCK_BYTES = 8 << 20
-_USUAL_WIDTH = 250  # Wider tables get larger blocks, since each column of each has a cost.
+CHUNK_BYTES = 8 << 20
+_USUAL_WIDTH = 250  # Wider tables get larger chunks, since each column of each has a cost.
 _LINES_BACK = 1_000
-_MOST_FAULTS = 10_000  # in one block
+_MOST_FAULTS = 10_000  # in one chunk
 _is_bare = re.compile(r"([+-]?([0-9]+\.?[0-9]*|\.[0-9]+)([eE][+-]?[0-9]+)?)?").fullmatch
 _looks_packed = re.compile(rb"x[\x01^\x9c\xda]|\x1f\x8b|\(\xb5").match  # Polars would unpack it
 # A last line for the csv module that no valid text can equal.
@@ -40,7 +40,7 @@ class Place(NamedTuple):
     rows: int
 
 
-class Block(NamedTuple):
+class Chunk(NamedTuple):
     """The rows from `start` to `stop`. Some were padded, and those in `faults` made to fit."""
 
     start: Place
@@ -51,12 +51,12 @@ class Block(NamedTuple):
 
 
 class Parser:
-    """Columns that may come as floats do so until a block shows a cell that is anything else."""
+    """Columns that may come as floats do so until a chunk shows a cell that is anything else."""
 
     def __init__(self, source: IO[bytes], dialect: Dialect, wanted: Wanted) -> None:
         self._source, self._dialect = source, dialect
         self._size = source.seek(0, io.SEEK_END)
-        self._block_bytes = BLOCK_BYTES * min(1 + dialect.width // _USUAL_WIDTH, 6)
+        self._chunk_bytes = CHUNK_BYTES * min(1 + dialect.width // _USUAL_WIDTH, 6)
         heads = {at: dialect.head[at] for at, form in wanted.items() if form in ("any", "number")}
         self._floats = {at for at, head in heads.items() if any(head) and all(map(_is_bare, head))}
         # Among whole numbers, a leading zero anywhere would make the column one of codes.
@@ -66,37 +66,37 @@ class Parser:
         if len(self._whole) * 5 < dialect.width:  # too few to be worth the search for one
             self._floats -= self._whole
 
-    def blocks(self, lenient: bool) -> Iterator[Block]:
+    def chunks(self, lenient: bool) -> Iterator[Chunk]:
         """Unless `lenient`, the first of any faults is raised."""
         skipped, offset = self._dialect.skip_lines, mark_length(self._source)
         with lines(self._source) as text:
             start = Place(offset + len("".join(islice(text, skipped)).encode()), skipped, 0)
         while True:
-            block = self._block(start)
-            if block.faults and not lenient:
-                raise next(iter(block.faults.values()))
-            yield block
-            if (start := block.stop).offset >= self._size:
+            chunk = self._chunk(start)
+            if chunk.faults and not lenient:
+                raise next(iter(chunk.faults.values()))
+            yield chunk
+            if (start := chunk.stop).offset >= self._size:
                 return
 
-    def whole(self, limits: Limits) -> Block:
+    def whole(self, limits: Limits) -> Chunk:
         """Every row, with each column either all floats or all text."""
-        blocks = []
-        for block in self.blocks(lenient=False):
-            check_size(block.stop.rows, self._dialect.width, limits)
-            blocks.append(block)
-        types, short_rows = block.frame.dtypes, sum(b.short_rows for b in blocks)
-        frames = [(b if b.frame.dtypes == types else self._block(b.start)).frame for b in blocks]
-        return Block(blocks[0].start, block.stop, pl.concat(frames), short_rows, {})
+        chunks = []
+        for chunk in self.chunks(lenient=False):
+            check_size(chunk.stop.rows, self._dialect.width, limits)
+            chunks.append(chunk)
+        types, short_rows = chunk.frame.dtypes, sum(b.short_rows for b in chunks)
+        frames = [(b if b.frame.dtypes == types else self._chunk(b.start)).frame for b in chunks]
+        return Chunk(chunks[0].start, chunk.stop, pl.concat(frames), short_rows, {})
 
-    def _block(self, start: Place) -> Block:
+    def _chunk(self, start: Place) -> Chunk:
         return (self._dialect.regular and self._as_it_stands(start)) or self._rewritten(start)
 
-    def _as_it_stands(self, start: Place) -> Block | None:
+    def _as_it_stands(self, start: Place) -> Chunk | None:
         """None unless each line has exactly its cells: Polars would pad a short or blank one."""
         delimiter, quote, width = self._dialect.delimiter, self._dialect.quote, self._dialect.width
         self._source.seek(start.offset)
-        text = self._source.read(self._block_bytes)
+        text = self._source.read(self._chunk_bytes)
         if start.offset + len(text) < self._size:
             text = text[: _rows_end(text, quote)]
             if not text:
@@ -118,9 +118,9 @@ class Parser:
             if between != frame.height * (width - 1):
                 return None
         stop = Place(start.offset + length, start.lines + line_ends, start.rows + frame.height)
-        return Block(start, stop, frame, 0, {})
+        return Chunk(start, stop, frame, 0, {})
 
-    def _rewritten(self, start: Place) -> Block:
+    def _rewritten(self, start: Place) -> Chunk:
         dialect, width = self._dialect, self._dialect.width
         writer = csv.writer(plain := io.StringIO())
         writer.writerow(["-"])
@@ -137,10 +137,10 @@ class Parser:
                     writer.writerow(cells[:width] + [""] * (width - len(cells)))
                     row += 1
                 offset, line = start.offset + length, read
-                if plain.tell() > self._block_bytes or len(faults) > _MOST_FAULTS:
+                if plain.tell() > self._chunk_bytes or len(faults) > _MOST_FAULTS:
                     break
         frame = self._parse(plain.getvalue().encode(), ",", '"', 1)
-        return Block(start, Place(offset, line, row), frame, short_rows, faults)
+        return Chunk(start, Place(offset, line, row), frame, short_rows, faults)
 
     def _parse(self, text: bytes, delimiter: str, quote: str, skip_lines: int = 0) -> pl.DataFrame:
         def read(floats: set[int]) -> pl.DataFrame:

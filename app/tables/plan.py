@@ -10,10 +10,9 @@ import numpy as np
 from app.columns.cells import Column, column_of
 from app.columns.conventions import model_types, usual_types
 from app.columns.converters import Category, ColumnType, Unused
-from app.columns.decision import Candidate, decide
+from app.columns.decision import label_type
 from app.columns.faults import Faults
 from app.columns.numeric import Number
-from app.columns.profile import profile_of
 from app.columns.spelling import Spelling
 from app.formats.sheet import Form, Rows, Sheet, check_size, no_rows, wrong_width
 from app.schemas.conventions import NO_CONVENTIONS, Conventions, conventions_of
@@ -198,10 +197,6 @@ def for_model(
             )
             wanted[at] = parsed_form("number", spelling) if kinds[name] == "number" else "text"
     return Plan(wanted, types, places, target, spelling, sheet.named)
-
-
-def label_type(name: str, labels: Column, spelling: Spelling) -> ColumnType:
-    return decide(Candidate(name, "label", profile_of(labels, spelling)), spelling).type
 
 
 def one_row(row: Any, encoding: Encoding) -> Table | None:
