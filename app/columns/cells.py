@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias
 import numpy as np
 
 from app.columns import dates
-from app.columns.dates import DAY_FIRST, MONTH_FIRST, Calendar
+from app.columns.dates import DAY_FIRST, MONTH_FIRST, Calendar, Layout
 from app.columns.numerals import NUMERAL, Numeral, numeral
 from app.columns.shapes import LONG, Shape, shapes_of_list, shapes_of_series
 from core.arrays import Floats, Integers, Mask
@@ -138,20 +138,29 @@ class Cells:
             days[:] = np.array([dates.strptime(str(t), calendar.pattern) for t in texts])[codes]
         dated = days[0] == days[0]
         short_years: set[int] = set()
+        # Dates that differ only in the names of their month and weekday are read together.
+        groups: dict[tuple[int, int, Layout], list[tuple[Shape, int]]] = {}
         for shape in self.shapes(calendar.pattern):
-            for layout in dates.layouts(shape.text, calendar.pattern):
-                fields = layout.read(shape.reader())
-                one, valid = other, also = layout.days(fields, calendar.first_year, DAY_FIRST)
-                if layout.order in ("either", "unclear"):
-                    other, also = layout.days(fields, calendar.first_year, MONTH_FIRST)
-                new = (valid | also) & ~dated[shape.at]
-                at = shape.at[new]
-                dated[at] = True
-                if layout.order != "unclear":
-                    days[0, at] = np.where(valid & new, one, np.nan)[new]
-                    days[1, at] = np.where(also & new, other, np.nan)[new]
-                if layout.short_year:
-                    short_years.update(np.flatnonzero(np.bincount(fields["year"][new])).tolist())
+            for turn, layout in enumerate(dates.layouts(shape.text, calendar.pattern)):
+                key = turn, len(shape.text.encode()), layout._replace(month=0)
+                groups.setdefault(key, []).append((shape, layout.month))
+        for (_, _, layout), members in sorted(groups.items()):
+            shape = Shape.joined([each for each, _ in members])
+            fields = layout.read(shape.reader())
+            if "month" not in fields:
+                months = np.array([month for _, month in members], np.int32)
+                fields["month"] = months.repeat([len(each.at) for each, _ in members])
+            one, valid = other, also = layout.days(fields, calendar.first_year, DAY_FIRST)
+            if layout.order in ("either", "unclear"):
+                other, also = layout.days(fields, calendar.first_year, MONTH_FIRST)
+            new = (valid | also) & ~dated[shape.at]
+            at = shape.at[new]
+            dated[at] = True
+            if layout.order != "unclear":
+                days[0, at] = np.where(valid, one, np.nan)[new]
+                days[1, at] = np.where(also, other, np.nan)[new]
+            if layout.short_year:
+                short_years.update(np.flatnonzero(np.bincount(fields["year"][new])).tolist())
         return Moments(days[0], days[1], dated, frozenset(short_years))
 
 

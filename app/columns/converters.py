@@ -11,6 +11,7 @@ from app.columns.faults import Faults
 from app.columns.tokens import Missing
 from core.data.table import MISSING, Categories, Kind, Numbers, categorise, level_text
 
+_RECENT = 64
 _FIRST = np.zeros(1, np.int32)
 _BLANK = Categories(np.full(1, MISSING, np.int32), ())
 
@@ -51,6 +52,8 @@ class Category(ColumnType):
     """`blank_level` is the level, such as NA, by which the training data spelt a blank."""
 
     blank_level: str | None = None
+    # Callers send the same few levels again and again.
+    _recent: dict[str, Categories] = field(default_factory=dict, init=False, compare=False)
 
     def convert(self, column: Column, faults: Faults) -> Categories:
         if isinstance(column, Numbers):
@@ -67,10 +70,15 @@ class Category(ColumnType):
         return Categories(recoded.take(codes), merged)
 
     def convert_one(self, value: Any) -> Categories | None:
+        if type(value) is str and (known := self._recent.get(value)):
+            return known
         if type(value) in (dict, list):
             return None
         level = self.blank_level if value is None else self._level(value)
-        return _BLANK if level is None else Categories(_FIRST, (level,))
+        found = _BLANK if level is None else Categories(_FIRST, (level,))
+        if type(value) is str and max(len(self._recent), len(value)) < _RECENT:
+            self._recent[value] = found
+        return found
 
     def _level(self, value: Any) -> str | None:
         text = value if type(value) is str else level_text(value)

@@ -73,21 +73,20 @@ _order_in = re.compile(r"(?<!%[Yy].)%([dm].)%[dm]").search
 class Layout(NamedTuple):
     """Where the dates of one shape have their numeric fields, and what the words among them say."""
 
-    spans: Mapping[str, slice]
+    spans: tuple[tuple[str, int, int], ...]
     order: str
     month: int
     half: str
     west: bool
-
-    @property
-    def short_year(self) -> bool:
-        return (span := self.spans.get("year")) is not None and span.stop - span.start == 2
+    short_year: bool
 
     def read(self, number: Callable[[slice], Any]) -> dict[str, Any]:
         """The fields, given a way to read the digits in a span."""
-        fields = {name: number(span) for name, span in self.spans.items()}
-        if span := self.spans.get("fraction"):
-            fields["fraction"] = fields["fraction"] * 10 ** (6 - span.stop + span.start)
+        fields = {}
+        for name, start, stop in self.spans:
+            fields[name] = number(slice(start, stop))
+            if name == "fraction":
+                fields[name] *= 10 ** (6 - stop + start)
         return fields
 
     def days(self, fields: Mapping[str, Any], first_year: int, order: str) -> tuple[Any, Any]:
@@ -149,9 +148,12 @@ def day_of(text: str, calendar: Calendar) -> float | None:
         return day
     for layout in layouts(shape_of(text), calendar.pattern):
         fields = layout.read(lambda span: int(text[span]))
-        orders = {"either": calendar.orders, "unclear": ()}.get(layout.order, ORDERS[:1])
-        readings = (layout.days(fields, calendar.first_year, order) for order in orders)
-        if len(days := {value for value, valid in readings if valid}) == 1:
+        days = set()
+        for order in calendar.orders if layout.order == "either" else (DAY_FIRST,):
+            value, valid = layout.days(fields, calendar.first_year, order)
+            if valid and layout.order != "unclear":
+                days.add(value)
+        if len(days) == 1:
             return float(days.pop())
     return None
 
@@ -230,9 +232,10 @@ def _match(spelling: str, shape: str) -> re.Match[str] | None:
 
 def _layout(match: re.Match[str], order: str) -> Layout:
     words = {name: text.lower() for name, text in match.groupdict().items() if text}
-    spans = {name: slice(*match.span(name)) for name, text in words.items() if text.isdigit()}
+    spans = tuple((name, *match.span(name)) for name, text in words.items() if text.isdigit())
     month = _MONTHS.get(words.get("name", ""), 1)
-    return Layout(spans, order, month, words.get("half", ""), words.get("sign") == "-")
+    west, short_year = words.get("sign") == "-", len(words.get("year", "")) == 2
+    return Layout(spans, order, month, words.get("half", ""), west, short_year)
 
 
 def _month_start(months: Any) -> Any:

@@ -37,6 +37,14 @@ class Shape:
     at: Integers
     utf8: Callable[[], Bytes]  # a row a value
 
+    @classmethod
+    def joined(cls, alike: Sequence["Shape"]) -> "Shape":
+        """Shapes of one length that have their digits in the same places, as one."""
+        if len(alike) == 1:
+            return alike[0]
+        at = np.concatenate([shape.at for shape in alike])
+        return cls(alike[0].text, at, lambda: np.concatenate([shape.utf8() for shape in alike]))
+
     def reader(self) -> Callable[[slice], Integers]:
         """Reads the number in a span of characters from each value."""
         cells = self.utf8()
