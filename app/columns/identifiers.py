@@ -18,7 +18,7 @@ _is_id_name = re.compile(
     rf"""(.*\ )?(id|uid|key)  # the word, set apart
     | .+\ (no|nr|num|number) | no | nr | (serial|seq|obs)(no|num|number)? | (s|sl|sr)no
     | (.*\ )?({_ENTITY})(id|no|num|number|\ ?index|\ ?idx)
-    | index | idx | rows? | record | case | observation | level\ 0""",
+    | {_ENTITY} | index | idx | observation | level\ 0""",
     re.VERBOSE,
 ).fullmatch
 _WORD = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[^\W\d_A-Z]+|\d+")

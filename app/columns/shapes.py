@@ -5,7 +5,7 @@ once a shape, in Python, and say where the digits are; arrays then do the rest.
 """
 
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from functools import partial
 from itertools import accumulate, pairwise
@@ -26,6 +26,8 @@ Bytes = NDArray[np.uint8]
 LONG = 200
 
 _NINES = bytes.maketrans(b"012345678", b"9" * 9)
+_NINES_BUT_ZERO = bytes.maketrans(b"12345678", b"9" * 8)
+_INNER_ZERO = re.compile(rb"0(?<=[09.,]0)")
 _ZERO = ord("0")
 
 
@@ -80,6 +82,12 @@ class Shape:
 
 def shape_of(text: str) -> str:
     return text.encode().translate(_NINES).decode()
+
+
+def distinct_shapes(texts: Iterable[str]) -> set[str]:
+    """In one pass over all of them. A 0 stays where it starts a number."""
+    joined = "\0".join(texts).encode().translate(_NINES_BUT_ZERO)
+    return set(_INNER_ZERO.sub(b"9", joined).decode().split("\0"))
 
 
 def shapes_of_list(values: list[Any]) -> list[Shape]:

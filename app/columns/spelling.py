@@ -6,6 +6,7 @@ from typing import Literal, TypeAlias
 
 from app.columns.dates import Calendar
 from app.columns.numerals import Decimals, numeral
+from app.columns.shapes import distinct_shapes
 from app.columns.tokens import Missing, is_missing
 from app.schemas.conventions import NO_CONVENTIONS, Conventions
 from app.schemas.rows import NO_TEXT_OPTIONS, TextOptions
@@ -56,7 +57,7 @@ class Spelling:
 def marks_shown(column: Sequence[str]) -> frozenset[str]:
     """The decimal marks that a few cells need, if they are all numbers or missing."""
     marks: set[str] = set()
-    for text in set(column):
+    for text in distinct_shapes(column):
         if found := numeral(text):
             marks |= found.shows
         elif not is_missing(text):

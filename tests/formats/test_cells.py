@@ -171,8 +171,8 @@ def test_json_labels_keep_their_types():
 
 @pytest.mark.parametrize("labels", [[True, 1], [0, False], [1, "1"]])
 def test_mixed_labels_are_refused(labels):
-    assert "bad_label" in refusal(examples, {"features": [[1], [2]], "labels": labels})
-    assert "bad_label" in refusal(examples, [{"x": 1, "y": y} for y in labels], target="y")
+    assert "mixes types" in refusal(examples, {"features": [[1], [2]], "labels": labels})
+    assert "mixes types" in refusal(examples, [{"x": 1, "y": y} for y in labels], target="y")
 
 
 def test_prediction_never_guesses_again():
