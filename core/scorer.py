@@ -101,6 +101,8 @@ class Scorer:
         except DataError:
             self._predict(table.take(slice(0)))  # What fails for no rows is no row's fault.
             self._find_faults(table, places, faults)
+            if len(faults) + len(places) == table.rows:
+                raise
             return self._around_faults(table, faults)
         if not (self._asked.strict and prediction.unseen):
             return prediction, places

@@ -69,16 +69,17 @@ def _tables(
     for title in titles:
         worksheet = workbook.get_sheet_by_name(title, load_merged_cells=False)
         if worksheet.start:
-            text = _as_csv(worksheet.iter_rows())
+            text = _as_csv(worksheet.iter_rows(), options.decimal or ".")
             yield _Table(title, text, detect(text, options, expected))
 
 
-def _as_csv(rows: Iterator[Sequence[object]]) -> IO[bytes]:
+def _as_csv(rows: Iterator[Sequence[object]], decimal: str) -> IO[bytes]:
     """Excel has only floats, so whole ones are written as it shows them: 7, not 7.0."""
+
+    def spelt(number: float) -> object:
+        return int(number) if number.is_integer() else repr(number).replace(".", decimal)
+
     with filling("the worksheet") as text:
         writer = csv.writer(codecs.getwriter("utf-8")(text))
-        writer.writerows(
-            [int(cell) if type(cell) is float and cell.is_integer() else cell for cell in row]
-            for row in rows
-        )
+        writer.writerows([spelt(c) if type(c) is float else c for c in row] for row in rows)
     return text

@@ -29,10 +29,12 @@ _FREE_CELLS = 10_000_000
 _IN_CACHE = 500
 
 
-def checked_rows(features: Any, width: int | None = None) -> list[Any] | Floats:
+def checked_rows(
+    features: Any, width: int | None = None, exact: bool = False
+) -> list[Any] | Floats:
     """`features` as all records or all vectors of one length, which is `width` if given.
 
-    Vectors of nothing but numbers and nulls come back as a matrix.
+    Vectors of nothing but numbers and nulls come back as a matrix, unless they are to stay `exact`.
     """
     if isinstance(features, np.ndarray):
         if width is not None and width != features.shape[1]:
@@ -59,7 +61,7 @@ def checked_rows(features: Any, width: int | None = None) -> list[Any] | Floats:
             f"row {row} has {found} features, but row 1 has {expected}; "
             "send null for a missing value",
         )
-    if NUMBER_TYPES.issuperset(map(type, chain.from_iterable(features))):
+    if not exact and NUMBER_TYPES.issuperset(map(type, chain.from_iterable(features))):
         return np.array(features, dtype=np.float64)
     return features
 
@@ -130,10 +132,10 @@ def sheet_of_frame(features: Any, expected: Collection[str]) -> Sheet | None:
     elif {"columns", "data"} <= features.keys() <= {"columns", "data", "index"}:
         names = list(map(str, features["columns"]))
         refuse_repeats(names)
-        if features["data"] and type(features["data"][0]) is not list:
+        sheet = sheet_of_rows(checked_rows(features["data"], exact=True))
+        if sheet.named:
             raise _misshapen(1, list)
-        sheet = replace(sheet_of_rows(checked_rows(features["data"])), named=True)
-        sheet = replace(sheet, names=_one_a_column(names, len(sheet.names)))
+        sheet = replace(sheet, names=_one_a_column(names, len(sheet.names)), named=True)
     else:
         sheet = sheet_of_columns(features)
     numbered = list(sheet.names) == list(map(str, range(len(sheet.names))))

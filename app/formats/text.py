@@ -10,8 +10,7 @@ from typing import IO
 
 import numpy as np
 
-from app.formats.payload import filling
-from app.formats.payload import stream as stream
+from app.formats.payload import filling, stream
 from app.formats.unsupported import refuse_by_content
 from core.errors import DataError, quote
 

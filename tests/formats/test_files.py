@@ -121,6 +121,12 @@ def test_a_workbooks_cells_keep_their_values(client, model):
     assert kept == ["7", "007", "0.100000000000001", "True", "2024-01-31", row[-1]]
 
 
+def test_a_decimal_mark_applies_only_to_a_workbooks_text(client, model):
+    body = workbook(data=[["x"], [1.234], ["1,234"]])
+    reply = send(client, "/predict", body, XLSX, model_id=model, decimal=",")
+    assert reply["probabilities"] == pytest.approx([1 / (1 + 3 ** (4 - 2 * 1.234))] * 2)
+
+
 def test_a_sheet_can_be_named(client, model):
     body = workbook(old=[["x"], [1.5]], new=[["x"], [2.5]])
     for options, expected in (({}, 0.25), ({"sheet": "new"}, 0.75)):

@@ -74,6 +74,7 @@ def test_the_forms_of_pandas_train_and_score_as_records_do(client, card, orient)
         ({"columns": ["a", "b"], "data": [[1, 2, 3]]}, "`columns` has 2 names"),
         ({"columns": ["a", "a"], "data": [[1, 2]]}, "called 'a'"),
         ({"columns": ["a"], "data": [1, 2]}, "row 1 must be a list"),
+        ({"columns": ["a"], "data": [{"a": 1}]}, "row 1 must be a list"),
         ({"columns": ["a"], "data": []}, "no rows"),
         ({"a": [1, 2], "plan": ["p"]}, "'plan' has 1 values"),
     ],
@@ -87,6 +88,8 @@ def test_kept_cells_come_back_as_they_came(client, card):
     records = json.loads(rows.to_json(orient="records"))
     reply = checked(score(client, card, records, keep=["n", "id"]))
     assert reply["kept"] == {"n": [2**60, 5], "id": ["007", None]}
+    split = {"columns": [*NAMES, "plan", "n"], "data": [[0, 0.5, 1, None, 2**60 + 1]]}
+    assert checked(score(client, card, split, keep="n"))["kept"] == {"n": [2**60 + 1]}
     reply = checked(score(client, card, rows.to_csv(), keep=["n", "id", "a"]))
     assert reply["kept"] == {"n": [str(2**60), "5"], "id": ["007", None], "a": ["0.126", "0.105"]}
     assert reply["probabilities"] == pytest.approx(expected(card, rows).tolist())
