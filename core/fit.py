@@ -1,6 +1,6 @@
 """Examples and options in, a solved model out."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache
 from time import perf_counter
 
@@ -84,6 +84,8 @@ def fit_labelled(
 ) -> Fit:
     """`given` takes the place of any default penalty."""
     columns = learn_columns(data, options)
+    if columns.encoding.has_text:
+        options = replace(options, multiclass=options.multiclass or "softmax")
     loss = loss_for(len(data.classes), options.scheme)
     policy.check_size(data, columns.encoding, loss, options, limits)
     if options.flexible:

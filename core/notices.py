@@ -20,6 +20,7 @@ NoticeCode = Literal[
     "dropped_rows",
     "merged_levels",
     "read_as_category",
+    "read_as_text",
     "read_as_missing",
     "possible_sentinel",
     "words_in_numbers",

@@ -49,7 +49,9 @@ class Options(Labelling):
     )
     threshold: float = option(0.5, "Predict y = 1 from this probability up.", ge=0, le=1)
     multiclass: Multiclass | None = option(
-        None, "One-vs-all or softmax, past two classes; by default `ovr`, unless `flexible`."
+        None,
+        "One-vs-all or softmax, past two classes; by default `ovr`, unless `flexible` or "
+        "there is prose.",
     )
 
     formula: str | None = option(
@@ -59,6 +61,7 @@ class Options(Labelling):
     exclude: Sequence[str] = option((), "Columns to leave out.")
     include: Sequence[str] = option((), "Columns to keep as they stand, even IDs and sentinels.")
     categorical: Sequence[str] = option((), "Columns to take as categories, spelt exactly.")
+    text: Sequence[str] = option((), "Columns to read as prose; sentences are found without it.")
     degree: int = option(
         1, "Add all products of the numeric columns up to this total degree.", ge=1, le=MAX_DEGREE
     )
@@ -108,6 +111,19 @@ class Options(Labelling):
     def scheme(self) -> Multiclass:
         """`multiclass`, or its default."""
         return self.multiclass or ("softmax" if self.flexible else "ovr")
+
+    @property
+    def bars_text(self) -> list[str]:
+        """The options given that need few terms or no penalty, which prose cannot do with."""
+        given = {
+            "inference": self.inference,
+            "firth": self.firth,
+            "a penalty of 0": 0 in (self.l2, self.l1) and not (self.l2 or self.l1),
+            "learning_rate": self.learning_rate is not None,
+            "initial_coefficients": self.initial_coefficients is not None,
+            f"solver={self.solver}": self.solver in ("bfgs", "newton"),
+        }
+        return [name for name, found in given.items() if found]
 
     @property
     def steering(self) -> list[str]:

@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 from core.data.labels import Labelled
 from core.errors import DataError, quote
+from core.formula.formula import read_formula
 from core.notices import Notice, notice
 from core.objective.cost_model import MAX_DENSE_TERMS
 from core.objective.loss import Loss
@@ -43,12 +44,15 @@ def choose_penalty(data: Labelled, encoding: Encoding, options: Options) -> Pena
         return Penalty(options.l2 or 0.0, options.l1 or 0.0, standardize)
     terms = encoding.width - len(encoding.held(penalised=False))
     evidence = data.counts.sum(axis=0) if data.fractional else data.support
-    if terms > _FEW_TERMS and evidence.min() < _ROWS_A_TERM * terms:
+    foldable = data.counts.sum(axis=0).min() >= LEAST_CLASS_ROWS
+    if encoding.has_text:
+        why = notice("many_terms", f"With the n-grams of prose there are {terms:,} terms")
+        penalty = _ridge(data, options, why, tuned=foldable)
+    elif terms > _FEW_TERMS and evidence.min() < _ROWS_A_TERM * terms:
         cause = (
             f"The smallest class, {quote(data.classes[evidence.argmin()])}, has "
             f"{evidence.min():,.10g} rows for {terms:,} terms, too few to fit without a penalty"
         )
-        foldable = data.counts.sum(axis=0).min() >= LEAST_CLASS_ROWS
         penalty = _ridge(data, options, notice("few_rows", cause), tuned=foldable)
     elif terms > MAX_DENSE_TERMS:
         penalty = _ridge(data, options, notice("many_terms", f"There are {terms:,} terms"))
@@ -103,6 +107,11 @@ def check_options(options: Options) -> None:
         (
             options.formula is not None and options.degree > 1,
             "a formula spells out its own products, as in I(x^2) or a:b: leave out degree",
+        ),
+        (
+            bool(options.bars_text and (options.text or read_formula(options.formula).texts)),
+            "prose needs a penalty and has thousands of terms: "
+            f"leave out {', '.join(options.bars_text)}, or the text",
         ),
         (literal and options.solver != "gd", "learning_rate is for solver=gd alone"),
         (bool(options.l1) and options.solver != "auto", "l1 needs solver=auto"),

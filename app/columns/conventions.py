@@ -7,10 +7,12 @@ from app.columns.converters import Category, ColumnType
 from app.columns.dates import Calendar
 from app.columns.decision import Candidate
 from app.columns.numeric import Date, Number, Numeric
+from app.columns.sequences import LISTS, Tags, Text, Vector
 from app.columns.spelling import Spelling
 from app.columns.tokens import Missing
 from app.schemas.conventions import Conventions, conventions_of
 from core.data.table import Kind
+from core.terms import vector
 from core.terms.encoding import Encoding
 
 _usual_types: WeakKeyDictionary[Encoding, dict[str, ColumnType]] = WeakKeyDictionary()
@@ -57,10 +59,16 @@ def model_types(encoding: Encoding, spelling: Spelling) -> dict[str, ColumnType]
     conventions = conventions_of(encoding)
     missing = Missing(frozenset(conventions.missing))
     words = {encoding.names[column]: found for column, found in encoding.inputs.words.items()}
+    vectors = (group for group in encoding.groups if isinstance(group, vector.Vector))
+    lengths = {encoding.names[group.column]: group.length for group in vectors}
 
     def type_of(name: str, kind: Kind) -> ColumnType:
         if kind == "category":
             return Category(kind, missing, conventions.blank_levels.get(name))
+        if kind == "text":
+            return Text(kind, missing)
+        if kind in LISTS:
+            return Vector(kind, length=lengths[name]) if kind == "vector" else Tags(kind)
         own = tuple(conventions.sentinels.get(name, ())), words.get(name, ())
         if kind != "date":
             return Number(kind, missing, *own, decimals=spelling.decimals)

@@ -9,6 +9,7 @@ import numpy as np
 from app.columns.cells import Column, categories_of
 from app.columns.faults import Faults
 from app.columns.tokens import Missing
+from core.arrays import Sequences
 from core.data.table import MISSING, Categories, Kind, Numbers, categorise, level_text
 
 _RECENT = 64
@@ -25,8 +26,11 @@ class ColumnType(ABC):
     def convert(self, column: Column, faults: Faults) -> Numbers | Categories:
         """The typed column. A cell that does not fit is told to `faults`, and left missing."""
 
-    def convert_one(self, value: Any) -> float | Categories | None:
-        """One JSON value, without the cost of a column. None leaves it to `convert`."""
+    def convert_one(self, value: Any) -> float | Categories | tuple[int, Sequences] | None:
+        """One JSON value, without the cost of a column. None leaves it to `convert`.
+
+        A text or a list gives its length, and itself as one row.
+        """
         return None
 
     def narrowed(self, column: Column) -> Self:

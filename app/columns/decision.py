@@ -14,7 +14,9 @@ from app.columns.kinds import MOST_WORDS, kind_of, refuse_units, words_of
 from app.columns.labels import LabelCategory, LabelNumber
 from app.columns.numeric import Date, Number
 from app.columns.profile import Profile, profile_of
+from app.columns.prose import is_prose
 from app.columns.remarks import Remark, shown
+from app.columns.sequences import Tags, Text, Vector
 from app.columns.spelling import Spelling
 from app.columns.tokens import MISSING_LABELS, Missing
 from core.data.levels import NULL_WORDS, spelling_key
@@ -26,12 +28,13 @@ from core.errors import quote
 #   include   likewise, but it is never left out, and no value is taken for a sentinel;
 #   number    numbers, as they stand;
 #   category  categories, as spelt;
+#   text      prose;
 #   label     labels, as their values show;
 #   class     labels, as spelt;
 #   weight, group  what the options of those names hold;
 #   skip      nothing: it is never read.
 Role: TypeAlias = Literal[
-    "guess", "include", "number", "category", "label", "class", "weight", "group", "skip"
+    "guess", "include", "number", "category", "text", "label", "class", "weight", "group", "skip"
 ]
 
 _STRAY_REMEDY = (
@@ -47,12 +50,13 @@ class Decision(NamedTuple):
 
 @dataclass(frozen=True)
 class Candidate:
-    """A column to decide about. It may be the table's `first`."""
+    """A column to decide about. It may be the table's `first`, and the fit may `take_prose`."""
 
     name: str
     role: Role
     profile: Profile
     first: bool = False
+    take_prose: bool = False
 
 
 def decide_all(columns: list[Candidate], spelling: Spelling) -> list[Decision]:
@@ -86,8 +90,16 @@ def decide(column: Candidate, spelling: Spelling) -> Decision:
         return Decision(Category("category"))
     if column.role == "weight":
         return Decision(Number("number", decimals=spelling.decimals))
+    if column.role == "text":
+        return Decision(Text("text", spelling.missing))
     kind = _kind(column, spelling)
+    if kind == "vector":
+        return Decision(Vector(kind, length=column.profile.lengths.most_common(1)[0][0]))
+    if kind == "tags":
+        return Decision(Tags(kind))
     if kind == "category" and "declared" not in column.profile.traits:
+        if column.take_prose and is_prose(column.profile.texts):
+            return Decision(Text("text", spelling.missing), (Remark("prose", column.name),))
         refuse_units(column.name, column.profile)
     if column.role == "guess" and (topic := _reason_to_leave_out(column, kind, spelling)):
         return Decision(Unused(kind), (Remark(topic, column.name),))

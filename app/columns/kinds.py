@@ -22,6 +22,8 @@ _measured = re.compile(r"-?[0-9]++(?:[.,][0-9]++)*+\s?((?:°|[^\W\d_])[^0-9]{0,1
 def kind_of(profile: Profile, spelling: Spelling, *, allow_words: bool = True) -> Kind:
     """A numeric kind may leave stray cells, which its converter refuses."""
     traits = profile.traits
+    if traits & {"vector", "tags"}:
+        return "vector" if "vector" in traits else "tags"
     values, rivals = profile.numbers[0], profile.dates.rows
     kind: Kind = "boolean" if values.rows and "figure" not in traits else "number"
     if rivals > values.rows:

@@ -24,8 +24,20 @@ from core.data.table import Numbers
 #   declared  its file declares the column a category;
 #   figure    it is a number, and not true or false;
 #   zero-led  it is a whole number with a leading zero;
-#   point, comma  it is a number written with one.
-Trait = Literal["parsed", "blank", "literal", "declared", "figure", "zero-led", "point", "comma"]
+#   point, comma  it is a number written with one;
+#   vector, tags  it is a list of numbers, or some other list.
+Trait = Literal[
+    "parsed",
+    "blank",
+    "literal",
+    "declared",
+    "figure",
+    "zero-led",
+    "point",
+    "comma",
+    "vector",
+    "tags",
+]
 
 _VARIETY = 64
 
@@ -36,6 +48,7 @@ class Profile:
 
     `orders` are those of day and month in which all the dates are valid. `variety` has up to 64
     of the distinct numbers and dates. `words` are the texts that are neither, and `texts` all.
+    `lengths` counts the lists of each length but 0.
     """
 
     traits: frozenset[Trait] = frozenset()
@@ -47,6 +60,7 @@ class Profile:
     variety: frozenset[float] = frozenset()
     words: Sample = field(default_factory=Sample)
     texts: Sample = field(default_factory=Sample)
+    lengths: Counter[int] = field(default_factory=Counter)
 
     def __add__(self, later: "Profile") -> "Profile":
         return Profile(
@@ -59,6 +73,7 @@ class Profile:
             frozenset(sorted(self.variety | later.variety)[:_VARIETY]),
             self.words + later.words,
             self.texts + later.texts,
+            self.lengths + later.lengths,
         )
 
     @cached_property
@@ -77,6 +92,9 @@ class Profile:
 def profile_of(column: Column, spelling: Spelling) -> Profile:
     if not isinstance(column, Numbers):
         return _of_cells(column, spelling)
+    if column.kind == "vector" or column.kind == "tags":
+        lengths = Counter(column.values[column.values > 0].astype(int).tolist())
+        return Profile(frozenset({column.kind}), lengths=lengths)
     extent = Extent.of(column.values, is_suspect_day if column.kind == "date" else is_suspect)
     if not extent.rows:
         return Profile(frozenset({"blank"} if len(column.values) else ()))

@@ -11,7 +11,15 @@ from core.notices import Notice, NoticeCode, notice
 Topic = (
     Reason
     | Literal[
-        "declared", "zero-led", "blank level", "sentinel", "nines", "words", "century", "no label"
+        "prose",
+        "declared",
+        "zero-led",
+        "blank level",
+        "sentinel",
+        "nines",
+        "words",
+        "century",
+        "no label",
     ]
 )
 
@@ -26,6 +34,11 @@ _NOTICES: dict[Topic, tuple[NoticeCode, str]] = {
     "addresses": (
         "dropped_column",
         "Left out {}: e-mail addresses would name people in the model (see `include`).",
+    ),
+    "prose": (
+        "read_as_text",
+        "There are sentences in {}, so their words are features; `exclude` leaves them out, "
+        "and `categorical` makes each whole text a level.",
     ),
     "declared": (
         "read_as_category",

@@ -40,6 +40,20 @@ def column_of_series(
     return codes, texts.drop_nulls(), dtype in (pl.Categorical, pl.Enum)
 
 
+def vectors_of(series: pl.Series) -> Numbers | None:
+    """A column of lists of numbers, unless they differ in length or some number is null."""
+    lists = series.cast(pl.List(pl.Float64))
+    lengths, given = lists.list.len(), lists.drop_nulls()
+    if lengths.drop_nulls().n_unique() != 1 or not lengths.max():
+        return None
+    if (numbers := given.reshape((-1,))).has_nulls():
+        return None
+    matrix = numbers.to_numpy().reshape(len(given), -1)
+    if series.has_nulls():
+        matrix = matrix[(lists.is_not_null().cum_sum().cast(pl.Int64) - 1).to_numpy()]
+    return Numbers(lengths.cast(pl.Float64).to_numpy(), "vector", None, matrix)
+
+
 def factorised(texts: pl.Series) -> tuple[Integers, pl.Series]:
     values = texts.drop_nulls().unique(maintain_order=True)
     codes = texts.cast(pl.Enum(values)).to_physical().cast(pl.Int32).fill_null(MISSING)

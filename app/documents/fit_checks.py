@@ -6,7 +6,7 @@ from dataclasses import astuple
 from app.schemas.document import PortableModel
 from app.schemas.query import validated
 from app.schemas.train import TrainOptions
-from core.data.table import Label
+from core.data.table import NUMERIC, Label
 from core.errors import DataError
 from core.metrics.summary import Metrics, Roc
 from core.notices import MAX_COLUMNS
@@ -105,7 +105,7 @@ def _check_metrics(metrics: Metrics, classes: list[Label], place: str) -> None:
 
 def _check_boundary(boundary: Boundary, encoding: Encoding, classes: int) -> None:
     axes, used = (boundary.x, boundary.y), encoding.required
-    matches = [axis.name for axis in axes] == list(used) and "category" not in used.values()
+    matches = [axis.name for axis in axes] == list(used) and NUMERIC.issuperset(used.values())
     require(matches, "boundary", "must have the model's two numeric features as its axes")
     sound = all(0 < axis.upper - axis.lower < float("inf") for axis in axes)
     require(sound, "boundary", "has an axis whose bounds are out of order")

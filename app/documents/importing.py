@@ -123,6 +123,9 @@ def _check_groups(encoding: Encoding) -> None:
                 group.check()
             except StateError as error:
                 raise damaged(f"{place}.{error.args[0]}", error.args[1]) from None
+    described = {int(group.columns[0]) for group in encoding.groups}
+    for column in encoding.inputs.sequential:
+        require(column in described, f"features[{column}]", "has no terms in `groups`")
 
 
 def _check_category(column: EncodedFeature, place: str) -> None:
@@ -183,6 +186,7 @@ def _check_agreement(
     """The card shows the coefficients and the weights score, so they must be one model."""
     idle = np.count_nonzero(weights, axis=0) == 0
     places = _places(terms, encoding, idle.tolist())
+    idle[encoding.unlisted(weights)] = True
     require(np.delete(idle, places).all(), "terms", "leaves out a term that has a weight")
     expected = encoding.to_caller_units(weights)[:, places]
     # A coefficient is a sum in which much may cancel; rounding goes by the size of its parts.

@@ -7,6 +7,7 @@ from typing import IO, Any
 import numpy as np
 import orjson
 
+from app.columns.sequences import LISTS
 from app.formats.indices import indices_of, table_to_score
 from app.formats.payload import Payload
 from app.formats.sheet import check_size
@@ -32,6 +33,9 @@ _COLUMN_TYPES: dict[Kind, Datatype] = {
     "boolean": "BOOL",
     "date": "BYTES",
     "category": "BYTES",
+    "text": "BYTES",
+    "vector": "FP64",
+    "tags": "BYTES",
 }
 _INT64 = range(-(2**63), 2**63)
 
@@ -67,9 +71,10 @@ class TensorQuestion:
     def _table(self, encoding: Encoding, limits: Limits) -> Table:
         (name, array), *others = self._inputs.items()
         is_column = array.size == len(array) and name in encoding.names
-        if others or is_column:
+        lists = [name for name, kind in encoding.required.items() if kind in LISTS]
+        if others or is_column or name in lists:
             check_size(len(array), len(self._inputs), limits)
-            return table_from_columns(_columns(self._inputs), encoding)
+            return table_from_columns(_columns(self._inputs, lists), encoding)
         if array.ndim == 1:
             array = array[:, None] if len(encoding.names) == 1 else array[None, :]
         check_size(len(array), array.shape[1], limits)
@@ -142,7 +147,7 @@ def describe_inputs(encoding: Encoding) -> list[TensorMetadata]:
             TensorMetadata(name="input-0", datatype="FP64", shape=[-1, len(indices_of(encoding))])
         ]
     return [
-        TensorMetadata(name=name, datatype=_COLUMN_TYPES[kind], shape=[-1])
+        TensorMetadata(name=name, datatype=_COLUMN_TYPES[kind], shape=[-1] * (1 + (kind in LISTS)))
         for name, kind in encoding.required.items()
     ]
 
@@ -164,18 +169,20 @@ def _position(header: str, size: int) -> int:
     raise DataError("bad_tensor", message)
 
 
-def _columns(inputs: Mapping[str, Array]) -> dict[str, Array | list[Any]]:
+def _columns(inputs: Mapping[str, Array], lists: list[str]) -> dict[str, Array | list[Any]]:
+    """A column of `lists` has a second dimension."""
     rows = len(next(iter(inputs.values())))
     for name, array in inputs.items():
-        if not array.size == len(array) == rows:
+        if len(array) != rows or (array.size != rows and name not in lists):
             message = (
                 f"input {quote(name)} has shape {list(array.shape)}; with several inputs, "
                 f"each is one column, of shape [{rows}] or [{rows}, 1]"
             )
             raise DataError("bad_tensor", message)
+    columns = {name: array if name in lists else array.ravel() for name, array in inputs.items()}
     return {
-        name: array.ravel().tolist() if array.dtype == object else array.ravel()
-        for name, array in inputs.items()
+        name: array.tolist() if array.dtype == object or name in lists else array
+        for name, array in columns.items()
     }
 
 

@@ -8,6 +8,7 @@ import numpy as np
 
 from app.report import wording
 from app.schemas.conventions import conventions_of
+from core.data.table import NUMERIC
 from core.terms.encoding import Encoding
 
 _MOST_COLUMNS = 100
@@ -33,7 +34,7 @@ def _rows(encoding: Encoding) -> dict[str, object]:
     if len(encoding.required) <= _MOST_COLUMNS:
         used = encoding.used.nonzero()[0].tolist()
         return {"features": [{encoding.names[c]: _typical(encoding, c) for c in used}]}
-    if "category" in encoding.kinds:
+    if not NUMERIC.issuperset(encoding.kinds):
         return {}
     ends = conventions_of(encoding).indices or (1, len(encoding.names))
     shape = [1, ends[1] + 1 - ends[0]]
@@ -48,6 +49,10 @@ def _typical(encoding: Encoding, column: int) -> object:
         if levels.pooled or len(levels.names) > _MOST_LEVELS:
             return "example"  # Any one of so many might name a person.
         return max(zip(levels.shares, levels.names, strict=False), default=(0, None))[1]
+    if kind == "vector":
+        return [0] * round(min(mean, _LONGEST_BODY))
+    if kind in ("text", "tags"):
+        return "Some words" if kind == "text" else []
     if kind == "boolean":
         return mean >= 0.5
     if kind == "date":

@@ -175,7 +175,7 @@ def describe(inputs: Inputs) -> list[EncodedFeature]:
     for place in np.flatnonzero(inputs.blanks).tolist():
         columns[place]["flags_missing"] = True
     means, deviations = inputs.mean.tolist(), inputs.deviation.tolist()
-    for place in inputs.numeric.tolist():
+    for place in [*inputs.numeric.tolist(), *inputs.sequential]:
         if not isnan(means[place]):
             columns[place]["mean"] = means[place]
         if deviations[place]:

@@ -16,6 +16,7 @@ from app.columns.converters import ColumnType, Unused
 from app.columns.decision import Candidate, Role, decide_all
 from app.columns.profile import Profile, profile_of
 from app.columns.remarks import notices_of
+from app.columns.sequences import LISTS, has_lists, lists_of
 from app.columns.spelling import Spelling
 from app.formats.sheet import Form, Rows, Sheet, check_size
 from app.schemas.conventions import NO_CONVENTIONS, Conventions
@@ -23,7 +24,7 @@ from app.schemas.train import TrainOptions
 from app.tables.plan import assemble, each_column, parsed_form, spelling_of
 from core.data.labels import unknown_column
 from core.data.parts import Parts
-from core.data.table import Examples, Table
+from core.data.table import Examples, Kind, Table
 from core.errors import DataError
 from core.formula.formula import read_formula
 from core.notices import Notice
@@ -89,12 +90,14 @@ def read_examples(
 
 def roles(names: Sequence[str], options: TrainOptions) -> list[Role]:
     """Every column stays, so that core can name what it leaves out, but some are never read."""
-    for name in options.numeric:
-        if name not in names:
-            raise unknown_column("numeric", name, tuple(names))
+    for option, listed in (("numeric", options.numeric), ("text", options.text)):
+        for name in listed:
+            if name not in names:
+                raise unknown_column(option, name, tuple(names))
     formula = read_formula(options.formula)
     chosen: dict[str | None, Role] = dict.fromkeys([*options.include, *formula.named], "include")
     chosen |= dict.fromkeys(options.numeric, "number")
+    chosen |= dict.fromkeys([*options.text, *formula.texts], "text")
     chosen |= {name: "skip" for name in names if not formula.reads(name)}
     chosen |= dict.fromkeys([*options.categorical, *formula.categories], "category")
     chosen |= dict.fromkeys(options.exclude, "skip")
@@ -110,8 +113,14 @@ class _Loaded(NamedTuple):
     rows: Rows
     as_text: Collection[int]
 
-    def column(self, at: int) -> Column:
-        return column_of(self.rows.columns[at], self.sheet.names[at], at in self.as_text)
+    def column(self, at: int, kind: Kind | None = None) -> Column:
+        """`kind` is the column's, if that has been decided."""
+        raw = self.rows.columns[at]
+        if kind in LISTS or (
+            not kind and self.roles[at] in ("guess", "include") and has_lists(raw)
+        ):
+            return lists_of(raw)
+        return column_of(raw, self.sheet.names[at], at in self.as_text)
 
 
 def _load(
@@ -125,7 +134,7 @@ def _load(
     as_text = {
         at
         for at, role in enumerate(given)
-        if role in ("category", "class", "group") or sheet.names[at] in verbatim
+        if role in ("category", "text", "class", "group") or sheet.names[at] in verbatim
     }
     wanted: dict[int, Form] = {
         at: "label"
@@ -148,6 +157,7 @@ def _draft(
         loaded = _load(piece, options, limits, verbatim)
         sheet, given, spelling, rows, _ = loaded
         columns: dict[str, Column] = {}
+        take_prose = not options.for_core().bars_text
 
         def survey(at: int) -> Candidate:
             name, profile = sheet.names[at], Profile()
@@ -155,7 +165,7 @@ def _draft(
                 columns[name] = loaded.column(at)
             if given[at] in _PROFILED:
                 profile = profile_of(columns[name], spelling)
-            return Candidate(name, given[at], profile, first=not at)
+            return Candidate(name, given[at], profile, not at, take_prose)
 
         found = each_column(survey, range(len(given)), rows.count)
     types: dict[str, ColumnType] = {}
@@ -191,9 +201,11 @@ def _conform(
         if isinstance(draft.outcome, DataError):
             raise draft.outcome
         return Examples(draft.outcome)
-    texts = [name for name, found in types.items() if found.kind == "category"]
+    texts = [name for name, found in types.items() if found.kind in ("category", "text")]
     with draft.piece.located():
         loaded = _load(draft.piece, options, limits, {*verbatim, *texts})
         place = {name: at for at, name in enumerate(loaded.sheet.names)}
-        table = assemble(types, lambda n: loaded.column(place[n]), loaded.rows, loaded.sheet.named)
+        table = assemble(
+            types, lambda n: loaded.column(place[n], types[n].kind), loaded.rows, loaded.sheet.named
+        )
     return Examples(table)

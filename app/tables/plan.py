@@ -13,10 +13,12 @@ from app.columns.converters import Category, ColumnType, Unused
 from app.columns.decision import label_type
 from app.columns.faults import Faults
 from app.columns.numeric import Number
+from app.columns.sequences import LISTS, lists_of
 from app.columns.spelling import Spelling
 from app.formats.sheet import Form, Rows, Sheet, check_size, no_rows, wrong_width
 from app.schemas.conventions import NO_CONVENTIONS, Conventions, conventions_of
 from app.schemas.rows import TextOptions
+from core.arrays import Sequences
 from core.data.parts import cores
 from core.data.table import Categories, Kind, Label, Table
 from core.errors import DataError, some
@@ -73,6 +75,8 @@ def assemble(
     block = np.empty((len(kinds) - kinds.count("category"), rows.count))
     slots = np.cumsum([kind != "category" for kind in kinds]).tolist()
 
+    sequences: dict[str, Sequences] = {}
+
     def convert(item: tuple[str, int]) -> Categories | None:
         name, slot = item
         if isinstance(found := types[name], Unused):
@@ -82,6 +86,8 @@ def assemble(
         if isinstance(typed, Categories):
             return typed
         block[slot - 1] = typed.values
+        if typed.sequences is not None:
+            sequences[name] = typed.sequences
         return typed.words
 
     # A row's first fault is that of its first column only if they take turns.
@@ -89,7 +95,8 @@ def assemble(
     coded = each_column(convert, items, rows.count if faults is None else 0)
     categories = [c for c, kind in zip(coded, kinds, strict=True) if c and kind == "category"]
     words = {at: c for at, c in enumerate(coded) if c and kinds[at] != "category"}
-    return Table(tuple(types), kinds, block.T, categories, named, words)
+    placed = {at: sequences[name] for at, name in enumerate(types) if name in sequences}
+    return Table(tuple(types), kinds, block.T, categories, named, words, placed)
 
 
 @dataclass
@@ -112,10 +119,11 @@ class Plan:
 
         def column(name: str) -> Column:
             found = self.types[name]
-            as_text = found.kind == "category" and name != self.target
-            cells = _flat(
-                rows.columns[self.places[name]], as_text, Faults(name, rows.start, faults)
-            )
+            raw = rows.columns[self.places[name]] if name in self.places else [None] * rows.count
+            if found.kind in LISTS:
+                return lists_of(raw)
+            as_text = found.kind in ("category", "text") and name != self.target
+            cells = _flat(raw, as_text, Faults(name, rows.start, faults))
             if self.spelling.origin != "body":
                 self.types[name] = found.narrowed(cells)
             return cells
@@ -164,7 +172,7 @@ def for_model(
     """
     extra = [*numbers] if target is None else [*numbers, target]
     if sheet.named:
-        refuse_absent(sheet.names, [*encoding.required, *extra])
+        refuse_absent(sheet.names, [*encoding.inputs.compulsory, *extra])
         inputs = {name: name for name in encoding.required}
     else:
         refuse_absent(sheet.names, extra)
@@ -196,30 +204,36 @@ def for_model(
                 known[inputs[name]] if name in inputs and name not in extra else extra_type
             )
             wanted[at] = parsed_form("number", spelling) if kinds[name] == "number" else "text"
+    types |= {name: known[name] for name in inputs if name not in places}  # Prose may be absent.
     return Plan(wanted, types, places, target, spelling, sheet.named)
 
 
 def one_row(row: Any, encoding: Encoding) -> Table | None:
     """The commonest request, one record, without the cost of columns. None if it needs them."""
-    numbers, categories = [], []
+    numbers: list[float] = []
+    categories: list[Categories] = []
+    sequences = {}
     for name, found in usual_types(encoding).items():
         # An absent column shows as an object, which no type takes.
         value = found.convert_one(row.get(name, row))
         if value is None:
             return None
-        if type(value) is Categories:
+        if isinstance(value, Categories):
             categories.append(value)
+        elif isinstance(value, tuple):
+            length, sequences[len(numbers) + len(categories)] = value
+            numbers.append(length)
         else:
             numbers.append(value)
     required, matrix = encoding.required, np.array([numbers], dtype=np.float64)
-    return Table(tuple(required), tuple(required.values()), matrix, categories)
+    return Table(tuple(required), tuple(required.values()), matrix, categories, True, {}, sequences)
 
 
 def takes_matrix(encoding: Encoding) -> bool:
     """Whether core can score plain numbers as they are: none is a date, or means missing."""
     conventions = conventions_of(encoding)
     special = conventions.sentinels or conventions.missing or conventions.blank_levels
-    return not special and "date" not in encoding.kinds
+    return not (special or encoding.inputs.sequential) and "date" not in encoding.kinds
 
 
 def refuse_absent(names: Sequence[str], wanted: Sequence[str]) -> None:

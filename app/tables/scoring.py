@@ -2,12 +2,13 @@
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import lru_cache
-from types import MappingProxyType
+from types import MappingProxyType, NoneType
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from app.columns.cells import NUMBER_TYPES
+from app.columns.sequences import LISTS
 from app.columns.tokens import is_missing
 from app.formats.indices import indices_of, table_to_score
 from app.formats.json_body import one_form, read_body
@@ -81,7 +82,7 @@ class Scoring:
             return self._of_body(model, limits)
         expected = [*encoding.names, *(options.keep or ())]
         delimiter = conventions_of(encoding).delimiter
-        sheet = open_sheet(payload, options, expected, delimiter, list(encoding.required))
+        sheet = open_sheet(payload, options, expected, delimiter, encoding.inputs.compulsory)
         return self._of_sheet(sheet, model, limits)
 
     def _of_body(self, model: Model, limits: Limits) -> Iterable[Batch]:
@@ -89,9 +90,10 @@ class Scoring:
         plain = not options.keep and options.on_error == "refuse"
         if plain and not options.spell_values and (table := _one_row(rows, encoding)):
             return [Batch(table)]
-        if frame := sheet_of_frame(self._features, encoding.names):
+        lone = _is_record_of_lists(self._features, encoding)
+        if not lone and (frame := sheet_of_frame(self._features, encoding.names)):
             return self._of_sheet(frame, model, limits)
-        required, faults, width = list(encoding.required), _NOTHING, len(indices_of(encoding))
+        required, faults, width = encoding.inputs.compulsory, _NOTHING, len(indices_of(encoding))
         if options.on_error == "report" and type(rows) is list:
             shape = next((type(row) for row in rows if type(row) in (list, dict)), dict)
             rows, faults = mended(rows, width if shape is list else required)
@@ -111,7 +113,9 @@ class Scoring:
         kept = {name: sheet.names.index(name) for name in keep}
         plan = for_model(sheet, model.encoding, self.options, ignored=_no_inputs(sheet, model))
         plan.wanted |= dict.fromkeys(kept.values(), "text")
-        size = max(_CELLS_A_BATCH // max(len(plan.types), 1), _FEWEST_ROWS)
+        inputs = model.encoding.inputs
+        width = len(plan.types) + int(np.nansum(inputs.mean[inputs.sequential]))
+        size = max(_CELLS_A_BATCH // max(width, 1), _FEWEST_ROWS)
         for rows in sheet.batches(plan.wanted, limits, size):
             check_size(rows.count, len(plan.types), limits)
             unread = {**rows.faults, **within(known, rows.start, rows.start + rows.count)}
@@ -144,7 +148,7 @@ def table_from_rows(rows: list[Any], encoding: Encoding) -> Table:
     checked = checked_rows(rows, len(indices_of(encoding)))
     if _is_ready(checked, encoding):
         return table_to_score(checked, encoding)
-    return _table(sheet_of_rows(checked, list(encoding.required)), encoding)
+    return _table(sheet_of_rows(checked, encoding.inputs.compulsory), encoding)
 
 
 def table_from_columns(columns: Mapping[str, Any], encoding: Encoding) -> Table:
@@ -166,6 +170,14 @@ def _listed(features: Any) -> Any:
     if type(features) is list:
         return [features] if features and type(features[0]) not in (list, dict) else features
     return [features] if type(features) is dict else features
+
+
+def _is_record_of_lists(features: Any, encoding: Encoding) -> bool:
+    """Such a record looks like a map of columns, but in that a list column has lists of lists."""
+    if type(features) is not dict:
+        return False
+    cells = (features.get(name) for name, kind in encoding.required.items() if kind in LISTS)
+    return any(type(c) is list and not (c and type(c[0]) in (list, NoneType)) for c in cells)
 
 
 def _is_ready(rows: Any, encoding: Encoding) -> bool:

@@ -116,7 +116,7 @@ def read_labelled(
     target = None if counts else options.target
     numbers = [name for name in dict.fromkeys([*counts, options.weight]) if name is not None]
     extra = numbers if target is None else [*numbers, target]
-    expected, required = [*encoding.names, *extra], list(encoding.required)
+    expected, required = [*encoding.names, *extra], encoding.inputs.compulsory
     if payload.format != "json":
         delimiter = conventions_of(encoding).delimiter
         expected = _unless_renamed(expected, options)
@@ -159,7 +159,7 @@ def _check_labelling(payload: Payload, members: _Members, options: LabelledOptio
 def expected_header(options: TrainOptions) -> list[str]:
     """The names that the options lead one to expect in a file's header."""
     named = [options.target, options.weight, *options.exclude, *options.categorical]
-    named += [options.group, *options.numeric]
+    named += [options.group, *options.numeric, *options.text]
     return _unless_renamed([n for n in (*named, *options.include) if n is not None], options)
 
 
@@ -186,6 +186,8 @@ def _refuse_labelling(options: LabelledOptions) -> None:
 
 
 def _sparse_table(matrix: Csr, first: int, options: TrainOptions) -> tuple[Table, Findings]:
+    if options.text or read_formula(options.formula).texts:
+        raise DataError("invalid_option", "sparse data has only numbers; leave out `text`")
     if options.missing:
         raise DataError("invalid_option", "sparse data cannot have gaps; leave out `missing`")
     if options.feature_names is None:

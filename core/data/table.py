@@ -7,11 +7,13 @@ from typing import Literal, NamedTuple
 
 import numpy as np
 
-from core.arrays import Csr, Floats, Integers
+from core.arrays import Csr, Floats, Integers, Sequences
 from core.data.views import sparse_rows
 from core.options import Label as Label
 
-Kind = Literal["number", "boolean", "date", "category"]
+Kind = Literal["number", "boolean", "date", "category", "text", "vector", "tags"]
+NUMERIC: frozenset[Kind] = frozenset({"number", "boolean", "date"})
+SEQUENTIAL: frozenset[Kind] = frozenset({"text", "vector", "tags"})
 
 MISSING = -1
 
@@ -31,11 +33,13 @@ class Numbers(NamedTuple):
     """A numeric column. NaN is missing; booleans are 0 and 1; dates are days since 1970, UTC.
 
     `words` tells apart those NaN cells that hold a word, such as "unknown", in place of a value.
+    A text, a vector or a list of tags has its length for a value, and is itself in `sequences`.
     """
 
     values: Floats
     kind: Kind = "number"
     words: Categories | None = None
+    sequences: Sequences | None = None
 
 
 @dataclass(slots=True)
@@ -45,7 +49,7 @@ class Table:
     The numeric ones stand in order in `numbers` (rows × columns, either memory order, or sparse),
     so that a matrix becomes a table without a copy; the rest stand in order in `categories`.
     Columns that came without names (`named` is false) are x1, x2, … and bind by position.
-    `words` has, by position, the `Numbers.words` of the few columns that have any.
+    `words` and `sequences` have, by position, those of the few `Numbers` that have any.
     """
 
     names: tuple[str, ...]
@@ -54,6 +58,7 @@ class Table:
     categories: Sequence[Categories] = ()
     named: bool = True
     words: Mapping[int, Categories] = field(default_factory=dict)
+    sequences: Mapping[int, Sequences] = field(default_factory=dict)
 
     @classmethod
     def from_matrix(cls, matrix: Floats | Csr) -> "Table":
@@ -68,12 +73,10 @@ class Table:
         numeric = [c.values for c in columns.values() if isinstance(c, Numbers)]
         numbers = np.array(numeric, dtype=np.float64).reshape(len(numeric), rows).T
         categories = [c for c in columns.values() if isinstance(c, Categories)]
-        words = {
-            at: c.words
-            for at, c in enumerate(columns.values())
-            if isinstance(c, Numbers) and c.words
-        }
-        return cls(tuple(columns), kinds, numbers, categories, named, words)
+        placed = [(at, c) for at, c in enumerate(columns.values()) if isinstance(c, Numbers)]
+        words = {at: c.words for at, c in placed if c.words}
+        sequences = {at: c.sequences for at, c in placed if c.sequences is not None}
+        return cls(tuple(columns), kinds, numbers, categories, named, words, sequences)
 
     @property
     def rows(self) -> int:
@@ -90,7 +93,8 @@ class Table:
         index = position - earlier
         if self.sparse:
             return Numbers(self.numbers[:, [index]].toarray().ravel())  # type: ignore[union-attr]
-        return Numbers(self.numbers[:, index], self.kinds[position], self.words.get(position))
+        words, sequences = self.words.get(position), self.sequences.get(position)
+        return Numbers(self.numbers[:, index], self.kinds[position], words, sequences)
 
     def take(self, rows: Integers | slice) -> "Table":
         categories = [Categories(c.codes[rows], c.levels) for c in self.categories]
@@ -99,7 +103,8 @@ class Table:
         else:
             numbers = self.numbers[rows]
         words = {at: Categories(c.codes[rows], c.levels) for at, c in self.words.items()}
-        return Table(self.names, self.kinds, numbers, categories, self.named, words)
+        sequences = {at: cells[rows] for at, cells in self.sequences.items()}
+        return Table(self.names, self.kinds, numbers, categories, self.named, words, sequences)
 
 
 @dataclass(frozen=True)

@@ -142,14 +142,16 @@ def _variable(node: Node) -> Variable:
     function = node.text if node.form == "call" else None
     if function == "C":
         node = category_of(node)[0]
-    elif function == "offset" or function in FUNCTIONS:
+    elif function in ("offset", "text", *FUNCTIONS):
         inner = node.parts[0]
         if len(node.parts) > 1 or (function != "offset" and inner.form != "name"):
             takes = "argument" if function == "offset" else "column, by its name"
             raise node.parts[-1].mistake(f"{function}() takes one {takes}")
         value = Arithmetic.of(inner)
-        return Variable(value.text, function, value)
+        # text() says how to read the column, which then gets the terms of its type.
+        return Variable(value.text, None if function == "text" else function, value)
     elif function and function not in arithmetic.FUNCTIONS:
-        raise arithmetic.unknown_function(node, [*arithmetic.FUNCTIONS, "C", "offset", *FUNCTIONS])
+        known = [*arithmetic.FUNCTIONS, "C", "offset", *FUNCTIONS, "text"]
+        raise arithmetic.unknown_function(node, known)
     value = Arithmetic(node, spell(node.text)) if node.form == "name" else Arithmetic.of(node)
     return Variable(value.text, None, value)

@@ -55,6 +55,12 @@ class Formula:
                 found[column.text] = level or earlier
         return found
 
+    @cached_property
+    def texts(self) -> list[str]:
+        """The columns in text()."""
+        calls = (node for node in self.right.walk() if (node.form, node.text) == ("call", "text"))
+        return [name for node in calls for name in _names(node) if name in self._reads]
+
     def reads(self, name: str) -> bool:
         """Whether a column of this name would be used."""
         return name in self._reads or (_ANY_OTHER in self._reads and name not in self._mentioned)

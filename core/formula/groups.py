@@ -15,12 +15,10 @@ from core.formula.expansion import Term, Variable
 from core.formula.formula import Formula
 from core.formula.syntax import Node
 from core.options import Options
-from core.terms.blanks import Blanks
 from core.terms.encoding import Encoding
-from core.terms.group import TermGroup
 from core.terms.inputs import Inputs
 from core.terms.interaction import Factor, Interaction
-from core.terms.registry import DEFAULT, FUNCTIONS
+from core.terms.registry import FUNCTIONS, learn_default
 
 
 def roles(
@@ -77,8 +75,7 @@ def learn_formula(
     columns = np.array(sorted(plain), int)
     # A gap gets a term of its own, whatever is made of its column.
     flagged = np.unique(np.concatenate([columns, *(group.columns for group in measured)]))
-    found = [k.learn(data, inputs, flagged if k is Blanks else columns, options) for k in DEFAULT]
-    groups: list[TermGroup] = [*filter(None, found), *products]
+    groups = [*learn_default(data, inputs, columns, options, flagged), *products]
     for function, variables in called.items():
         columns = np.unique([place[variable.value.columns[0]] for variable in variables])
         group = FUNCTIONS[function].learn(data, inputs, columns, options)
@@ -107,6 +104,11 @@ def _interaction(
     """R's rule: a category takes contrasts if the rest of its term is within an earlier term."""
     factors = []
     for variable in term:
+        if (column := place.get(variable.value.column or "")) in inputs.sequential:
+            reason = (
+                f"a column of {inputs.kinds[column or 0]} cannot be in a product; write it alone"
+            )
+            raise variable.value.node.mistake(reason)
         rest = set(term) - {variable}
         is_category = place.get(variable.value.column or "") in inputs.levels
         contrasts = is_category and any(map(rest.issubset, earlier))

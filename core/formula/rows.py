@@ -113,8 +113,9 @@ def _numbers(table: Table, value: Arithmetic, categories: Collection[str], name:
     if name not in table.names:
         raise unknown_column("cbind", name, table.names)
     column = table.column(table.names.index(name))
-    if isinstance(column, Categories) or name in categories:
-        reason = f"{quote(name)} is a category, and arithmetic takes numbers; write its name alone"
+    if isinstance(column, Categories) or name in categories or column.sequences is not None:
+        what = "a category" if isinstance(column, Categories) or name in categories else "no number"
+        reason = f"{quote(name)} is {what}, and arithmetic takes numbers; write its name alone"
         raise value.node.mistake(reason)
     return column.values
 

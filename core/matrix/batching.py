@@ -33,6 +33,8 @@ def split(examples: Examples) -> Parts[Examples]:
     """The pieces depend on the data alone, so that the sums are the same on every machine."""
     table, labels, weights = examples.table, examples.labels, examples.weights
     cells = table.numbers.size + table.rows * (4 * len(table.categories) + 10)
+    # A text or a list costs about a cell for each character or item, which is its value.
+    cells += sum(int(np.nansum(table.column(at)[0])) for at in table.sequences)
     lengths = {table.rows, *(len(v) for v in (labels and labels.codes, weights) if v is not None)}
     if cells < _CELLS_WORTH_A_THREAD or len(lengths) > 1:
         return LocalParts([examples])

@@ -127,6 +127,31 @@ class Sparse(Block):
         return transposed(self.matrix)
 
 
+class Ragged(Sparse):
+    """Any number of entries a row, in order of `rows`. Scoring needs no SciPy."""
+
+    def __init__(
+        self, rows: Integers, columns: Integers, values: Floats, shape: tuple[int, int]
+    ) -> None:
+        self.starts = rows.searchsorted(np.arange(shape[0] + 1))
+        self.columns = columns
+        self.values = values
+        self.width = shape[1]
+
+    @cached_property
+    def matrix(self) -> Csr:
+        starts = self.starts.astype(self.columns.dtype)
+        return compressed_rows(self.values, self.columns, starts, self.width)
+
+    def times_by_row(self, vectors: Floats) -> Floats:
+        starts, products = self.starts[:-1], vectors[:, self.columns] * self.values
+        if len(starts) == 1 and len(self.values):
+            return np.add.reduceat(products, starts, axis=1)
+        filled, sums = starts < self.starts[1:], np.zeros((len(vectors), len(starts)))
+        sums[:, filled] = np.add.reduceat(products, starts[filled], axis=1)
+        return sums
+
+
 class _Entry(NamedTuple):
     """One entry of every row: its place in `span`, and its value (None: 1)."""
 

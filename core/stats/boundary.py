@@ -13,7 +13,7 @@ import numpy as np
 
 from core.arrays import Floats, Integers
 from core.data.parts import Parts
-from core.data.table import Table
+from core.data.table import NUMERIC, Table
 from core.metrics import ranking
 from core.metrics.ranking import Scores
 
@@ -56,7 +56,7 @@ class Boundary:
 def survey(parts: Parts[Labelled], model: "Model") -> Boundary | None:
     """None unless the model uses two numeric columns and nothing else."""
     used = model.encoding.required
-    if len(used) != 2 or "category" in used.values():
+    if len(used) != 2 or not NUMERIC.issuperset(used.values()):
         return None
     spreads = parts.reduce(partial(_spreads, model.encoding), _merge_spreads)
     x, y = map(_axis, used, spreads)

@@ -32,7 +32,7 @@ def read_out(problem: Problem, theta: Floats) -> Coefficients:
     encoding = problem.encoding
     wide = problem.objective.widen(theta).copy()
     wide[:, 0] -= encoding.offset_mean
-    shown, terms = _shown(problem)
+    shown, terms = _shown(problem, encoding.unlisted(wide))
     values = encoding.to_caller_units(wide)[:, shown]
     if not (finite := np.isfinite(values).all(axis=0)).all():
         raise DataError(
@@ -75,9 +75,11 @@ def starting_point(problem: Problem, objective: Objective, options: Options) -> 
     return theta
 
 
-def _shown(problem: Problem) -> tuple[Integers, list[str]]:
+def _shown(problem: Problem, unlisted: Integers | None = None) -> tuple[Integers, list[str]]:
     encoding = problem.encoding
     shown = encoding.order
     if problem.objective.free is not None:
         shown = shown[np.isin(shown, problem.free, kind="table")]
+    if unlisted is not None and len(unlisted):
+        shown = shown[~np.isin(shown, unlisted, kind="table")]
     return shown, list(map(encoding.terms.__getitem__, shown.tolist()))

@@ -11,6 +11,7 @@ from core.data import counts, moments
 from core.data.counts import Counts
 from core.data.labels import Labelled, Piece, unknown_column
 from core.data.moments import Moments
+from core.data.table import SEQUENTIAL
 from core.errors import DataError, quote, some
 from core.formula.formula import read_formula
 from core.formula.groups import learn_formula, roles
@@ -18,7 +19,7 @@ from core.notices import Notice, notice
 from core.options import Options
 from core.terms.encoding import Encoding
 from core.terms.inputs import Inputs
-from core.terms.registry import DEFAULT
+from core.terms.registry import learn_default
 
 
 @dataclass(frozen=True)
@@ -35,11 +36,15 @@ def learn_columns(data: Labelled, options: Options) -> Columns:
         formula = read_formula(options.formula)
         terms = formula.terms(data.names, options)
         inputs, notices = learn_inputs(data, options, roles(formula, terms, data.names, options))
-        return Columns(learn_formula(data, inputs, formula, terms, options), notices)
-    inputs, notices = learn_inputs(data, options, {})
-    columns = np.flatnonzero(inputs.used)
-    groups = (kind.learn(data, inputs, columns, options) for kind in DEFAULT)
-    return Columns(Encoding(inputs, tuple(filter(None, groups))), notices)
+        encoding = learn_formula(data, inputs, formula, terms, options)
+    else:
+        inputs, notices = learn_inputs(data, options, {})
+        columns = np.flatnonzero(inputs.used)
+        encoding = Encoding(inputs, tuple(learn_default(data, inputs, columns, options)))
+    if idle := sorted({*inputs.sequential} - {int(group.columns[0]) for group in encoding.groups}):
+        notices += _left_out(inputs.names, idle, "no word or tag is on 5 rows or more")
+        encoding = encoding.keeping(np.arange(encoding.width))[0]
+    return Columns(encoding, notices)
 
 
 def learn_inputs(
@@ -80,6 +85,8 @@ def learn_inputs(
     deviation[deviation <= 2e-16 * np.abs(mean)] = 0
     constant = numeric & (deviation == 0) & ~gaps
     constant[list(words)] = False
+    if not SEQUENTIAL.isdisjoint(data.kinds):
+        constant &= [kind not in SEQUENTIAL for kind in data.kinds]
 
     levels, merged = {}, []
     for column in categories:

@@ -55,6 +55,10 @@ class Encoding:
     def required(self) -> dict[str, Kind]:
         return self.inputs.required
 
+    @property
+    def has_text(self) -> bool:
+        return "text" in self.required.values()
+
     @cached_property
     def spans(self) -> list[slice]:
         """Each group's columns of the design."""
@@ -148,6 +152,12 @@ class Encoding:
         """The design columns whose weights stay at zero."""
         groups = zip(self.groups, self.spans, strict=True)
         return np.concatenate([np.empty(0, int), *(g.held(penalised) + s.start for g, s in groups)])
+
+    def unlisted(self, weights: Floats) -> Integers:
+        """The design columns that the card leaves out, given (classifiers × width) weights."""
+        groups = zip(self.groups, self.spans, strict=True)
+        found = (group.unlisted(weights[:, span]) + span.start for group, span in groups)
+        return np.concatenate([np.empty(0, int), *found])
 
     def rebased(self, data: Labelled, *, standardize: bool, penalised: bool) -> tuple[Self, Floats]:
         """The encoding in the basis to fit in, and what the penalty multiplies each weight by."""

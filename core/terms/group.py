@@ -140,6 +140,10 @@ class TermGroup(ABC):
         """Over the training rows, as (classifiers × columns); None if they have to be measured."""
         return None
 
+    def unlisted(self, weights: Floats) -> Integers:
+        """The terms that the card leaves out, where they are too many to read."""
+        return np.empty(0, int)
+
     def drawings(self, weights: Floats) -> Sequence[Drawing]:
         """What the report shows in place of the coefficients; by default it lists them."""
         return []

@@ -6,9 +6,9 @@ from itertools import accumulate
 
 import numpy as np
 
-from core.arrays import Floats, Integers, Mask
+from core.arrays import Floats, Integers, Mask, Sequences
 from core.data.levels import BLANK, Levels
-from core.data.table import Categories, Kind, Table, categorise
+from core.data.table import SEQUENTIAL, Categories, Kind, Table, categorise
 from core.errors import DataError, quote
 from core.terms.binding import Binding, bind
 
@@ -21,7 +21,8 @@ class Inputs:
 
     For a number, `mean` stands in for a missing value (NaN: nothing does), `deviation` is its
     spread in training (0: unknown), `blanks` says whether training had empty cells, and `words`
-    lists what it had in place of numbers, such as "<5".
+    lists what it had in place of numbers, such as "<5". For a text, a vector or a list of tags,
+    the first three are those of its length.
     """
 
     names: tuple[str, ...]
@@ -38,10 +39,22 @@ class Inputs:
         return {self.names[c]: self.kinds[c] for c in np.flatnonzero(self.used).tolist()}
 
     @cached_property
+    def compulsory(self) -> list[str]:
+        """The columns that a record must have. Prose may be left out, unless it is all."""
+        return [name for name, kind in self.required.items() if kind != "text"] or [*self.required]
+
+    @cached_property
+    def sequential(self) -> list[int]:
+        """The texts, vectors and lists of tags in use."""
+        if SEQUENTIAL.isdisjoint(self.kinds):
+            return []
+        return [c for c in np.flatnonzero(self.used).tolist() if self.kinds[c] in SEQUENTIAL]
+
+    @cached_property
     def numeric(self) -> Integers:
         """The numeric columns in use."""
         numeric = self.used.copy()
-        numeric[list(self.levels)] = False
+        numeric[[*self.levels, *self.sequential]] = False
         return numeric.nonzero()[0]
 
     @cached_property
@@ -198,6 +211,11 @@ class Cells:
             return np.full(self.rows, -1)
         places = [known.index(word) if word in known else -1 for word in given.levels]
         return np.array([*places, -1]).take(given.codes)
+
+    def sequences(self, column: int) -> tuple[Floats, Sequences]:
+        """A text, a vector or a list of tags: its lengths, NaN for a blank, and its cells."""
+        position, index = self.inputs.bind(self.table).sequences[column]
+        return self.table.numbers[:, index], self.table.sequences[position]
 
     def blanks(self) -> Mask | None:
         """The `gaps` that hold no word that the model knows."""

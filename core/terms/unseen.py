@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass, field
+from math import isnan
 from typing import Literal
 
 import numpy as np
@@ -66,6 +67,9 @@ class Unseen:
         if (blanks := cells.blanks()) is not None:
             for index in np.flatnonzero(blanks.any(axis=0) & ~inputs.blanks[inputs.numeric]):
                 yield "missing_value", inputs.numeric[index], blanks[:, index]
+        for column in inputs.sequential:
+            if not inputs.blanks[column] and (blank := np.isnan(cells.sequences(column)[0])).any():
+                yield "missing_value", column, blank
         real = inputs.slot_starts[-1]
         for index in np.flatnonzero((cells.slots >= real).any(axis=0)):
             column, spare = inputs.categorical[index], real + 2 * index
@@ -127,6 +131,8 @@ class UnseenCounts:
 def may_be_unseen(cells: Cells) -> bool:
     """A quick test that spares ordinary rows the search."""
     if cells.categories and cells.slots.max(initial=0) >= cells.inputs.slot_starts[-1]:
+        return True
+    if cells.table.sequences and isnan(np.vdot(cells.table.numbers, cells.table.numbers)):
         return True
     return cells.gaps is not None
 

@@ -1,0 +1,132 @@
+"""Terms for the items that a cell holds some of: a text's n-grams, or a list's tags.
+
+An item's code is its term's number as four bytes. Codes are joined, rather than listed, so that
+NumPy reads those of a whole column at once. One row and a million take the same steps.
+"""
+
+import struct
+from abc import abstractmethod
+from collections import Counter
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from functools import cached_property, partial
+from itertools import islice
+from operator import add
+from typing import Any, Self
+
+import numpy as np
+
+from core.arrays import Floats, Integers
+from core.data import folds
+from core.data.labels import Labelled, Piece
+from core.matrix.blocks import Block, Ragged
+from core.options import Options
+from core.terms.group import Storage, require
+from core.terms.inputs import Cells, Inputs
+from core.terms.sequences import BATCH_ROWS, SequenceTerms
+
+LEAST_ROWS = 5
+
+# The commonest items are kept: so many of a column, and fewer if all the weights would be more.
+_MOST_ITEMS, _MOST_WEIGHTS = 100_000, 2_000_000
+# They are counted on a sample of rows that has about this many characters, or tags.
+_COUNTED_LENGTH = 10_000_000
+
+Coder = Callable[[Any], bytes]
+_code = struct.Struct("i").pack
+
+
+@dataclass(frozen=True, eq=False)
+class VocabularyTerms(SequenceTerms):
+    """`shares` says how many of the training rows have each item of the `vocabulary`."""
+
+    vocabulary: tuple[str, ...]
+    shares: Floats
+
+    @staticmethod
+    @abstractmethod
+    def coder(codes: Mapping[str, bytes]) -> Coder:
+        """What turns a cell into the `codes` of those of its items that have one, end to end."""
+
+    @abstractmethod
+    def values(self, rows: Integers, terms: Integers, counts: Integers) -> Floats:
+        """The block's entries, from how often each of `rows` has each of `terms`."""
+
+    @classmethod
+    def learn(
+        cls, data: Labelled, inputs: Inputs, columns: Integers, options: Options
+    ) -> Self | None:
+        rate = _COUNTED_LENGTH / (data.rows * max(inputs.mean[columns[0]], 1))
+        sample = folds.thin(data, np.full(len(data.classes), rate))
+        rows = sample.pieces.reduce(partial(_count, cls.coder, inputs, int(columns[0])), add)
+        common = sorted(item for item, count in rows.items() if count >= LEAST_ROWS)
+        room = min(_MOST_WEIGHTS // (len(data.classes) * len(inputs.sequential)), _MOST_ITEMS)
+        if not (items := sorted(sorted(common, key=rows.__getitem__, reverse=True)[:room])):
+            return None
+        shares = np.array([rows[item] for item in items]) / sample.rows
+        means = np.zeros(len(items) + inputs.blanks[columns[0]])
+        return cls(inputs, columns, means, tuple(items), shares).measured(sample)[0]
+
+    def check(self) -> None:
+        super().check()
+        count = len(self.vocabulary)
+        require(len(set(self.vocabulary)) == count, "vocabulary", "repeats an item")
+        sound = len(self.shares) == count and ((self.shares > 0) & (self.shares <= 1)).all()
+        require(sound, "shares", "must have a number above 0, and at most 1, for each item")
+
+    def encode(self, cells: Cells) -> Block:
+        coder, blank = self._coder, _code(len(self.vocabulary))
+        coded = [blank if c is None else coder(c) for c in cells.sequences(self.column)[1].tolist()]
+        rows, terms, counts = tally(coded)
+        width = self.width + (0 if cells.training else self.spare)
+        return Ragged(rows, terms, self.values(rows, terms, counts), (len(coded), width))
+
+    @property
+    def storage(self) -> Storage:
+        return "sparse"
+
+    @cached_property
+    def entries(self) -> float:
+        return max(float(self.shares.sum()), 1)
+
+    @cached_property
+    def codes(self) -> dict[str, bytes]:
+        return {item: _code(term) for term, item in enumerate(self.vocabulary)}
+
+    @cached_property
+    def _coder(self) -> Coder:
+        return self.coder(self.codes)
+
+
+def tally(coded: list[bytes]) -> tuple[Integers, Integers, Integers]:
+    """Each row and code that go together, in order, and how many times they do."""
+    keys = np.frombuffer(b"".join(coded), np.int32).astype(np.int64)
+    if len(coded) > 1:
+        keys += (np.arange(len(coded)) << 32).repeat([len(codes) >> 2 for codes in coded])
+    keys.sort()
+    changes = np.empty(len(keys) + 1, bool)
+    changes[0] = changes[-1] = True
+    np.not_equal(keys[1:], keys[:-1], changes[1:-1])
+    ends = changes.nonzero()[0]
+    keys = keys[ends[:-1]]
+    return keys >> 32, keys.astype(np.int32), ends[1:] - ends[:-1]
+
+
+class _NewCodes(dict[str, bytes]):
+    """Has a code for every item that it is asked about."""
+
+    def get(self, item: str, _: object = None) -> bytes:
+        return self.setdefault(item, _code(len(self)))
+
+
+def _count(
+    coder: Callable[[Mapping[str, bytes]], Coder], inputs: Inputs, column: int, piece: Piece
+) -> Counter[str]:
+    """The rows that have each item."""
+    cells = inputs.read(piece.table, training=True).sequences(column)[1].tolist()
+    codes, rows = _NewCodes(), np.zeros(0, int)
+    coded = map(coder(codes), filter(None, cells))
+    while batch := list(islice(coded, BATCH_ROWS)):
+        rows.resize(len(codes), refcheck=False)
+        rows += np.bincount(tally(batch)[1], minlength=len(codes))
+    return Counter(dict(zip(codes, rows.tolist(), strict=True)))
