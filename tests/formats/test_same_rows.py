@@ -101,8 +101,8 @@ def test_an_arrow_file_reads_as_a_stream_does():
 
 @pytest.mark.parametrize("format", ["parquet", "arrow"])
 def test_what_cannot_be_read_is_refused(format):
-    body = written(pl.DataFrame({"x": [[1]] * 100, "y": [1] * 100}), format)
-    assert "column 'x' is of type List" in refusal(examples, body, format, target="y")
+    body = written(pl.DataFrame({"x": [{"a": 1}] * 100, "y": [1] * 100}), format)
+    assert "column 'x' is of type Struct" in refusal(examples, body, format, target="y")
     assert "x" in learnt(body, format, target="y", exclude="x")
     assert "MAX_CELLS" in refusal(examples, body, format, Limits(max_cells=50), target="y")
     for damaged in (b"", b"x,y\n1,2\n", body[: len(body) // 2]):
