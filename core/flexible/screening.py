@@ -25,7 +25,7 @@ _PAIR_SCALES = 0.001 * 4.0 ** np.arange(5)
 _MARGIN = 1.0
 # A pair is judged by the products of its axes' first few functions.
 _FUNCTIONS = 6
-_CELLS_AT_ONCE = 1 << 21
+_CELLS_AT_ONCE = 1 << 20
 
 
 class Gains(NamedTuple):

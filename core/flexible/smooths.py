@@ -6,7 +6,7 @@ whole curve or pair then costs one look-up a row, however many terms it has.
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, lru_cache
 from itertools import accumulate, pairwise
 from math import prod
 
@@ -45,7 +45,7 @@ def nearest_points(inputs: Inputs, grids: Sequence[Grid], cells: Cells) -> Integ
     intervals, places = locator.locate(cells)
     places += locator.lower.take(intervals)
     places *= [grid.steps for grid in grids]
-    return np.rint(places, out=places).T.astype(np.int32, order="C")
+    return np.rint(places, out=places).T.astype(np.uint16, order="C")
 
 
 def expand(factors: Factors, weights: Floats) -> Floats:
@@ -59,17 +59,20 @@ def expand(factors: Factors, weights: Floats) -> Floats:
 
 
 class Lookup(Block):
-    """Columns whose values are looked up: a row has one of `points` for each curve or pair."""
+    """Columns whose values are looked up in a table for each curve or pair, given as `factors`.
 
-    def __init__(self, points: Codes, factors: Sequence[Factors], terms: Sequence[slice]) -> None:
+    `points`, (rows × tables), is each row's place in each table.
+    """
+
+    def __init__(self, points: Integers, factors: Sequence[Factors]) -> None:
         self.points = points
         self.factors = factors
-        self.terms = terms
-        self.width = terms[-1].stop
+        self.places, self.terms = _spans(factors, 0), _spans(factors, 1)
+        self.width = self.terms[-1].stop
 
     def times(self, vectors: Floats) -> Floats:
         each = zip(self.factors, self.terms, strict=True)
-        return self.points.times(np.concatenate([expand(f, vectors[:, t]) for f, t in each], 1))
+        return _codes(self).times(np.concatenate([expand(f, vectors[:, t]) for f, t in each], 1))
 
     def transposed_times(self, values: Floats) -> Floats:
         return self._collect(values, ([m.T for m in factors] for factors in self.factors))
@@ -78,12 +81,25 @@ class Lookup(Block):
         return self._collect(weights, ([np.square(m.T) for m in f] for f in self.factors))
 
     def take(self, rows: slice) -> "Lookup":
-        return Lookup(self.points.take(rows), self.factors, self.terms)
+        return Lookup(self.points[rows], self.factors)
 
     def _collect(self, values: Floats, transposed: Iterator[Factors]) -> Floats:
-        sums = np.ascontiguousarray(self.points.transposed_times(values))
-        each = zip(transposed, self.points.spans, strict=True)
+        sums = np.ascontiguousarray(_codes(self).transposed_times(values))
+        each = zip(transposed, self.places, strict=True)
         return np.concatenate([expand(factors, sums[:, span]) for factors, span in each], 1)
+
+
+@lru_cache(maxsize=4)
+def _codes(block: Lookup) -> Codes:
+    """Codes take twice the memory of points, so only the blocks in use have them."""
+    starts = np.array([span.start for span in block.places], np.int32)
+    return Codes(block.points + starts, block.places, block.places[-1].stop)
+
+
+def _spans(tables: Sequence[Factors], axis: int) -> list[slice]:
+    """The tables' points (axis 0) or terms (axis 1), numbered in a row."""
+    sizes = (prod(factor.shape[axis] for factor in factors) for factors in tables)
+    return [slice(*ends) for ends in pairwise(accumulate(sizes, initial=0))]
 
 
 @dataclass(frozen=True, eq=False)
@@ -101,7 +117,7 @@ class Smooths(TermGroup):
     @cached_property
     def spans(self) -> list[slice]:
         """Each smooth's terms."""
-        return self._spans(axis=1)
+        return _spans(self._tables, 1)
 
     @property
     def width(self) -> int:
@@ -113,14 +129,11 @@ class Smooths(TermGroup):
     def encode(self, cells: Cells) -> Block:
         grids = list(dict.fromkeys(grid for smooth in self.smooths for grid in smooth))
         points = dict(zip(grids, nearest_points(self.inputs, grids, cells), strict=True))
-        spans = self._spans(axis=0)
-        slots = np.empty((len(spans), cells.rows), np.int32)
-        for slot, smooth, span in zip(slots, self.smooths, spans, strict=True):
-            np.add(points[smooth[-1]], span.start, out=slot)
-            if len(smooth) == 2:
-                slot += points[smooth[0]] * len(smooth[1].table)
-        tables = [[grid.table for grid in smooth] for smooth in self.smooths]
-        return Lookup(Codes(slots.T.copy(), spans, spans[-1].stop), tables, self.spans)
+        places = np.array([points[smooth[-1]] for smooth in self.smooths])
+        for place, (first, *paired) in zip(places, self.smooths, strict=True):
+            if paired:
+                place += points[first] * len(paired[0].table)
+        return Lookup(places.T.copy(), self._tables)
 
     @property
     def storage(self) -> Storage:
@@ -130,6 +143,6 @@ class Smooths(TermGroup):
     def entries(self) -> float:
         return len(self.smooths)
 
-    def _spans(self, axis: int) -> list[slice]:
-        sizes = (prod(grid.table.shape[axis] for grid in smooth) for smooth in self.smooths)
-        return [slice(*ends) for ends in pairwise(accumulate(sizes, initial=0))]
+    @property
+    def _tables(self) -> list[Factors]:
+        return [[grid.table for grid in smooth] for smooth in self.smooths]
