@@ -76,7 +76,7 @@ class Prior:
 
     @property
     def typical_scale(self) -> float:
-        return float(np.median(self._scales))
+        return float(np.median(self._scales)) if self._kinds else 1.0
 
     def penalise(self, objective: Objective, rows: float) -> Objective:
         """`rows` is what the objective's rows are worth as evidence: see `effective_rows`."""
@@ -104,7 +104,8 @@ class Prior:
 
     def _shapes(self) -> csr_array:
         """(components × terms)."""
-        terms, shapes = (np.concatenate(arrays) for arrays in zip(*self._entries, strict=True))
+        terms = np.concatenate([np.empty(0, int), *(terms for terms, _ in self._entries)])
+        shapes = np.concatenate([np.empty(0), *(shape for _, shape in self._entries)])
         starts = np.cumsum([0, *(len(shape) for _, shape in self._entries)])
         return csr_array((shapes, terms, starts), (len(self._kinds), len(self.fixed)))
 

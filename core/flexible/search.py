@@ -34,6 +34,8 @@ _AIM, _MOST_ITERATIONS = 1e-5, 1_000
 _TREND, _BLANK = Kind("trend", 0.3, pooling=10), Kind("blank", 0.25)
 _PAIR, _ROUGH_PAIR = Kind("pair", 0.01), Kind("rough pair", 0.01)
 _OTHER = Kind("other", 0.3, pooling=10)
+# In a wider table than this, each column is expected to matter less.
+_USUAL_COLUMNS = 20
 
 
 @np.errstate(over="ignore", invalid="ignore")  # Solvers step back from what is not finite.
@@ -79,17 +81,19 @@ class _Search:
         self.theta = self.objective.null
 
         self.prior = Prior(np.append(0, np.full(self.encoding.width - 1, HELD)))
+        share = min(1.0, _USUAL_COLUMNS / max(len(plain.required), 1))
         for group, span in zip(self.others.groups, self.others.spans, strict=True):
             labels = np.unique(group.labels(), return_inverse=True)[1]
             for label in range(labels.max() + 1):
                 terms = span.start + np.flatnonzero(labels == label)
-                self.prior.add(_OTHER._replace(name=group.kind), terms, units[terms] ** -2.0)
+                kind = _OTHER._replace(name=group.kind)
+                self.prior.add(kind, terms, units[terms] ** -2.0, kind.scale * share)
         self.straight: dict[Grid, slice] = {}
         for grid, span in zip(self.candidates.curves, self._spans(), strict=True):
             axis, _, variances, plain_terms = grid.basis
             kinds = [_BLANK] * (plain_terms - (len(axis.knots) > 1)) + [_TREND]
             for term, kind in zip(range(plain_terms), kinds, strict=False):
-                self.prior.add(kind, np.array([span.start + term]), np.ones(1))
+                self.prior.add(kind, np.array([span.start + term]), np.ones(1), kind.scale * share)
             if plain_terms < len(variances):
                 self.straight[grid] = slice(span.start + plain_terms, span.stop)
         self.bendable = len(self.straight)

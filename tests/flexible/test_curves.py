@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 import statsmodels.api as sm
+from scipy.special import logit
 
 from core.errors import DataError
 from tests.core.problems import codes, fit_frame, table
@@ -43,6 +44,11 @@ def test_flexible_starts_from_a_formulas_terms():
     fitted = fit_frame(FRAME, formula="y ~ s(a) + I(b^2) + plan", flexible=True)
     assert set(fitted.model.encoding.required) == {"a", "b", "plan"}
     assert excess(fitted, FRESH, additive(FRESH)) < 0.004
+
+
+def test_flexible_with_no_terms_gives_the_base_rate():
+    fitted = fit_frame(FRAME, formula="y ~ 1", flexible=True)
+    assert fitted.coefficients.tolist() == [[pytest.approx(logit(FRAME.y.mean()))]]
 
 
 def test_a_category_has_no_curve():
