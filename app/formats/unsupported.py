@@ -38,14 +38,14 @@ _FORMATS: tuple[tuple[str, str, bytes | None, str], ...] = (
 def refuse_by_ending(ending: str) -> None:
     for what, endings, _, remedy in _FORMATS:
         if ending in endings.split():
-            raise _refusal(f"a .{ending} file", what, remedy)
+            raise _refusal(what, remedy)
 
 
 def refuse_by_content(start: bytes) -> None:
     for what, _, signature, remedy in _FORMATS:
         if signature and re.match(signature, start):
-            raise _refusal("the data", what, remedy)
+            raise _refusal(what, remedy)
 
 
-def _refusal(subject: str, what: str, remedy: str) -> DataError:
-    return DataError("unreadable_file", f"{subject} cannot be read: it is {what}; {remedy}")
+def _refusal(what: str, remedy: str) -> DataError:
+    return DataError("unreadable_file", f"the data cannot be read: it is {what}; {remedy}")
