@@ -97,7 +97,7 @@ class Scoring:
         if options.on_error == "report" and type(rows) is list:
             shape = next((type(row) for row in rows if type(row) in (list, dict)), dict)
             rows, faults = mended(rows, width if shape is list else required)
-        rows = checked_rows(rows, width)
+        rows = checked_rows(rows, width, exact=bool(options.keep))
         if plain and _is_ready(rows, encoding):
             check_size(len(rows), width, limits)
             return [Batch(table_to_score(rows, encoding))]
