@@ -30,6 +30,7 @@ DataCode = Literal[
     "no_features",
     "no_labels",
     "no_rows",
+    "not_exportable",
     "not_finite",
     "one_class",
     "separation",

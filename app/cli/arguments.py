@@ -131,6 +131,13 @@ def _download(parser: ArgumentParser) -> None:
     _client(parser)
 
 
+def _export(parser: ArgumentParser) -> None:
+    from app.schemas.export import ExportOptions
+
+    _download(parser)
+    _options(parser, ExportOptions)
+
+
 def _import(parser: ArgumentParser) -> None:
     parser.add_argument("file", metavar="FILE", help="An exported model, or - for standard input.")
     meaning = "Make the model the next version of this name."
@@ -239,7 +246,7 @@ COMMANDS: dict[str, tuple[str, Callable[[ArgumentParser], None]]] = {
     "evaluate": ("Measure a model on a file of labelled rows.", _evaluate),
     "models": ("List the models, or describe one.", _models),
     "report": ("Save a model's report, as one HTML page.", _download),
-    "export": ("Save a model as a JSON document.", _download),
+    "export": ("Save a model as a JSON document, or as SQL.", _export),
     "import": ("Add a model from a JSON document.", _import),
     "promote": ("Make a name serve a model.", _promote),
     "rollback": ("Make a name serve an earlier version again.", _rollback),
