@@ -43,9 +43,9 @@ def attempt_fit(
     loss = loss_for(len(data.classes), options.scheme)
     standardize = penalty.standardize and penalty.applies
     problem = pose(data, columns, loss, standardize=standardize, penalised=penalty.applies)
-    l2, l1 = penalty.l2, penalty.l1
+    l2, l1, start = penalty.l2, penalty.l1, None
     if l2 == "cv" or l1 == "cv":
-        l2, l1 = tune(data, problem, l2, l1, reporter)
+        l2, l1, start = tune(data, problem, l2, l1, reporter)
         penalty = penalty._replace(l2=l2, l1=l1)
 
     separation = None
@@ -66,7 +66,8 @@ def attempt_fit(
     objective = problem.penalise(problem.objective, l2, l1)
     if options.firth:
         objective = FirthObjective.of(objective)
-    start = starting_point(problem, objective, options)
+    if start is None:
+        start = starting_point(problem, objective, options)
     run = run_for(objective, options, reporter.iteration)
     solution = solve(objective, start, run, options.solver, options.learning_rate)
     return Attempt(problem, penalty, solution, separation)

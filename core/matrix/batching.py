@@ -65,7 +65,9 @@ def encode(encoding: Encoding, loss: Loss, shape: Shape, piece: Piece) -> Batche
     cells = shape.dense + 3 * loss.outputs + 4
     least = 50 * shape.width if shape.stored else 128
     if shape.sparse and shape.width > MAX_DENSE_TERMS:
-        cells, least = cells + int(shape.stored), int(8 * shape.width / max(shape.stored, 1))
+        # Several classifiers' weights are also transposed for each batch.
+        repays = 8 * min(loss.outputs, 8) * shape.width / max(shape.stored, 1)
+        cells, least = cells + int(shape.stored), int(repays)
     if shape.lookup:
         # Finding a row's code takes several arrays as large as the codes.
         cells, least = cells + 8 * int(shape.stored), int(_SLAB_CELLS / 8 / shape.stored) + 1

@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 from functools import partial
+from typing import NamedTuple
 
 import numpy as np
 
@@ -23,24 +24,40 @@ _AIM = 1e-6
 _SLACK = 0.5
 _RIDGE_RATIO = 10**0.5
 _LASSO_RATIO = 10**0.25
+# With prose, each solve is slow and the loss changes smoothly, so a rough search does as well. It
+# visits only as many folds as hold out this many rows.
+_ROUGH_AIM, _ROUGH_HELD_ROWS = 1e-4, 1_500
+
+
+class Tuned(NamedTuple):
+    """After a rough search, `theta` is one fold's optimum near these strengths, to go on from."""
+
+    l2: float
+    l1: float
+    theta: Floats | None
 
 
 def tune(
     data: Labelled, problem: Problem, l2: Strength, l1: Strength, reporter: Reporter
-) -> tuple[float, float]:
-    """The (l2, l1) with the least held-out loss. If both are "cv", they are kept equal."""
+) -> Tuned:
+    """The strengths with the least held-out loss. If both are "cv", they are kept equal."""
     folds.require_rows(data, LEAST_CLASS_ROWS, '"cv"')
     count = min(_FOLDS, folds.most(data))
     pairs = _split(data, problem.objective, count)
+    if rough := problem.encoding.has_text:
+        pairs = pairs[: -(-_ROUGH_HELD_ROWS * count // data.rows)]
+    aim, patience = (_ROUGH_AIM, 1) if rough else (_AIM, 2)
     path, first, harmless = _path(problem, data.row_weight, lasso=l1 == "cv")
     slack = _SLACK / data.rows
     losses: dict[int, float] = {}
+    kept = None
 
     def strengths(value: float) -> tuple[float, float]:
         value *= data.row_weight
         return value if l2 == "cv" else l2, value if l1 == "cv" else l1
 
     def visit(step: int, starts: list[Floats] | None) -> list[Floats]:
+        nonlocal kept
         reporter.report("tuning", len(losses) / len(path))
         thetas: list[Floats] = []
         for index, (training, _) in enumerate(pairs):
@@ -49,15 +66,17 @@ def tune(
             if starts and thetas and not l1:
                 # A new strength moves every fold's optimum in about the same way.
                 start = starts[index] + (thetas[0] - starts[0])
-            thetas.append(auto.approach(objective, start, _AIM, reporter.heartbeat))
+            thetas.append(auto.approach(objective, start, aim, reporter.heartbeat))
         losses[step] = sum(_log_loss(held, t) for (_, held), t in zip(pairs, thetas, strict=True))
+        if rough and losses[step] == min(losses.values()):
+            kept = thetas[0][: problem.objective.loss.outputs]
         return thetas
 
     thetas = at_first = visit(first, None)
     for step in range(first + 1, len(path)):
         thetas = visit(step, thetas)
         best = min(losses, key=losses.__getitem__)
-        turned = step >= best + 2 and losses[step] > 1.003 * losses[best]
+        turned = step >= best + patience and losses[step] > 1.003 * losses[best]
         if turned or (path[step] < harmless and losses[step - 1] - losses[step] < slack / 10):
             break
     thetas = at_first
@@ -69,9 +88,8 @@ def tune(
             break
         thetas = visit(step, thetas)
     steps = sorted(losses)
-    return strengths(
-        _strongest_as_good([path[s] for s in steps], [losses[s] for s in steps], slack)
-    )
+    chosen = _strongest_as_good([path[s] for s in steps], [losses[s] for s in steps], slack)
+    return Tuned(*strengths(chosen), kept)
 
 
 def _log_loss(held: Objective, theta: Floats) -> float:
