@@ -6,9 +6,11 @@ from benchmarks import cluster
 from benchmarks.boosting import suite as boosting
 from benchmarks.serving import suite as serving
 from benchmarks.training import suite as training
+from benchmarks.uploads import suite as uploads
 from benchmarks.wide import suite as wide
 
 SUITES = {
+    "uploads": uploads,
     "training": training,
     "serving": serving,
     "boosting": boosting,

@@ -8,6 +8,7 @@ import subprocess
 import sys
 import tempfile
 import time
+from concurrent.futures import ThreadPoolExecutor, wait
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -17,6 +18,7 @@ import psutil
 
 from benchmarks.environments import ROOT, Unavailable
 from benchmarks.tables import progress
+from benchmarks.workers import timed
 
 LOOPBACK = "127.0.0.1"
 LOGITD = Path(sys.executable).with_name("logitd")
@@ -36,6 +38,24 @@ class Server:
 
     def resident_bytes(self):
         return sum(process.memory_info().rss for process in self.processes)
+
+    def watch(self, action):
+        """An action's time and result, and the most that the processes grew by meanwhile."""
+        peak = idle = self.resident_bytes()
+        with ThreadPoolExecutor(1) as thread:
+            running = thread.submit(timed, action)
+            while wait([running], 0.02).not_done:
+                with suppress(psutil.NoSuchProcess):
+                    peak = max(peak, self.resident_bytes())
+        return *running.result(), peak - idle
+
+    def curl(self, route, *words):
+        """The reply's body."""
+        command = ["curl", "--silent", "--fail-with-body", "--noproxy", "*", self.url + route]
+        done = subprocess.run([*command, *words], capture_output=True)
+        if done.returncode:
+            raise Unavailable(f"was refused: {done.stdout[:300]}")
+        return done.stdout
 
 
 def free_port():

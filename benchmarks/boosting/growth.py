@@ -1,13 +1,9 @@
 """How a flexible fit's time and memory grow with its rows."""
 
 import io
-import time
-from concurrent.futures import ThreadPoolExecutor, wait
-from contextlib import suppress
 
 import numpy as np
 import polars as pl
-import psutil
 
 from benchmarks import data, servers
 from benchmarks.tables import duration, megabytes, print_table
@@ -39,12 +35,6 @@ def _train(server, frame):
         "params": {"target": "label", "flexible": True},
         "files": {"file": ("rows.parquet", file.getvalue())},
     }
-    peak = idle = server.resident_bytes()
-    with ThreadPoolExecutor(1) as thread:
-        started = time.perf_counter()
-        reply = thread.submit(server.client.post, "/train", **request)
-        while wait([reply], 0.05).not_done:
-            with suppress(psutil.NoSuchProcess):
-                peak = max(peak, server.resident_bytes())
-    reply.result().raise_for_status()
-    return time.perf_counter() - started, peak - idle
+    seconds, reply, added = server.watch(lambda: server.client.post("/train", **request))
+    reply.raise_for_status()
+    return seconds, added

@@ -1,8 +1,6 @@
 """From a CSV file to a stored model, on every core."""
 
 import json
-import subprocess
-import time
 from contextlib import ExitStack
 from dataclasses import replace
 from functools import cache
@@ -17,6 +15,7 @@ from benchmarks.serving.results import Comparison
 from benchmarks.tables import duration, progress
 from benchmarks.training.contest import ALLOWED_GAP
 from benchmarks.training.workloads import Workload
+from benchmarks.workers import timed
 
 DECIMALS = 5
 TARGETS = {"H2O": 5, "pandas + scikit-learn, in process": 1}
@@ -36,7 +35,7 @@ def measure(folder, arguments):
     with ExitStack() as stack:
         ours = stack.enter_context(servers.logitd(folder / "uploads"))
         h2o_url = cache(lambda: stack.enter_context(h2o(folder)).url)
-        trainers = {OURS: lambda: [_upload(csv, ours.url)]}
+        trainers = {OURS: lambda: [_upload(csv, ours)]}
         if not arguments.ours_only:
             programs = (
                 lambda: _printed(run_peer("h2o", "h2o_train", csv, h2o_url(), workload.rows)),
@@ -58,12 +57,10 @@ def measure(folder, arguments):
         yield Comparison(title, target, figures[OURS], theirs, duration)
 
 
-def _upload(csv, url):
-    command = ["curl", "--silent", "--fail-with-body", "--noproxy", "*", "-X", "POST", "-T", csv]
-    command += ["-H", "Content-Type: text/csv", f"{url}/train?target=label&l2=1"]
-    start = time.perf_counter()
-    card = subprocess.check_output(command)
-    return time.perf_counter() - start, json.loads(card)["coefficients"][0]
+def _upload(csv, server):
+    words = "-X", "POST", "-T", csv, "-H", "Content-Type: text/csv"
+    seconds, card = timed(lambda: server.curl("/train?target=label&l2=1", *words))
+    return seconds, json.loads(card)["coefficients"][0]
 
 
 def _printed(output):

@@ -7,9 +7,9 @@ from scipy import sparse
 
 from benchmarks.environments import Unavailable
 from benchmarks.tables import against, duration, megabytes, print_table, progress
-from benchmarks.training.contest import Contest
-from benchmarks.training.worker import Workers
+from benchmarks.training.contest import FitContest
 from benchmarks.training.workloads import WORKLOADS
+from benchmarks.workers import Workers
 
 ROWS = [workload.name for workload in WORKLOADS]
 MEAN_TARGET = 4
@@ -23,7 +23,7 @@ def run(arguments):
                 continue
             workload = workload.quick() if arguments.quick else workload
             progress(workload.title)
-            contest = Contest(workload, workers)
+            contest = FitContest(workload, workers)
             if not arguments.ours_only and (arguments.search or not contest.peers):
                 contest.search()
             try:

@@ -6,36 +6,14 @@ returns two functions: the fit, which is timed, and a reader of its (coefficient
 
 import os
 from concurrent.futures import ThreadPoolExecutor
-from typing import NamedTuple
 
 import numpy as np
 from scipy import sparse
 
 from benchmarks.training.workloads import CROSSED_LEVELS, FORMULA, LEVEL_COUNTS
+from benchmarks.workers import OURS
 
-OURS = "logitd"
 ENOUGH_ITERATIONS = 100_000
-
-
-class Setting(NamedTuple):
-    trainer: str
-    tolerance: float | None = None
-    by_column: bool = False
-    # One BLAS thread, with classes or folds side by side instead.
-    outer_threads: bool = False
-
-    @property
-    def library(self):
-        return self.trainer.split()[0]
-
-    @property
-    def solver(self):
-        return self.trainer.split()[1]
-
-    def __str__(self):
-        details = [f"tol {self.tolerance:.0e}"] if self.tolerance else []
-        details += ["by column"] * self.by_column + ["1 BLAS thread"] * self.outer_threads
-        return self.trainer + (f" ({', '.join(details)})" if details else "")
 
 
 def peers_for(workload):

@@ -58,8 +58,6 @@ class Workload:
 
     def quick(self):
         """A twentieth of the size: enough to try the harness, not to judge speed."""
-        if self.rows <= 1000:
-            return self
         columns = self.columns // 5 if self.columns > 100 else self.columns
         title = f"{self.name}, {self.rows // 20:,} × {columns:,}"
         return replace(self, title=title, rows=self.rows // 20, columns=columns, l1=self.l1 / 20)
@@ -114,7 +112,6 @@ class Workload:
 
 NEWTON_CG = "scikit-learn newton-cg"
 WORKLOADS = (
-    Workload("small", "1,000 × 10", 2, 1000, 10),
     Workload("tall", "1,000,000 × 50", 4, 1_000_000, 50),
     Workload("default", "1,000,000 × 50, default options", 4, 1_000_000, 50, l2=None),
     Workload("units", "300,000 × 50, mixed units", 5, 300_000, 50, "units", reference="glum"),
