@@ -19,7 +19,8 @@ class Shell:
 
     def __init__(self, url, folder):
         self.folder = shutil.copytree(EXAMPLES, folder / "examples")
-        self.env = {"PATH": os.environ["PATH"], "LOGITD_URL": url, "TERM": "xterm"}
+        paths = {name: os.environ[name] for name in ("PATH", "PYTHONPATH") if name in os.environ}
+        self.env = paths | {"LOGITD_URL": url, "TERM": "xterm"}
 
     def __call__(self, *words, status=0, input=b"", **variables):
         done = subprocess.run(
