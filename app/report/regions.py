@@ -2,6 +2,7 @@
 
 import math
 from collections import Counter, defaultdict
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -14,6 +15,7 @@ from core.arrays import Floats
 from core.data.table import Numbers, Table
 from core.errors import DataError
 from core.model import Model
+from core.scorer import Asked, Scorer
 from core.stats.boundary import Axis, Boundary
 
 _SAMPLES = 140
@@ -60,24 +62,21 @@ def _scale(model: Model, axis: Axis) -> Scale:
 
 
 def _areas(model: Model, boundary: Boundary, plot: Frame, palette: Palette) -> list[Area]:
-    shares = np.linspace(-_OVERHANG, 1 + _OVERHANG, _SAMPLES)
-    axes = (boundary.x, boundary.y)
-    xs, ys = (axis.lower + shares * (axis.upper - axis.lower) for axis in axes)
-    columns = {
-        axis.name: Numbers(values.ravel(), model.encoding.required[axis.name])
-        for axis, values in zip(axes, np.meshgrid(xs, ys, indexing="ij"), strict=True)
-    }
+    xs, ys = _samples(model, boundary.x, boundary.y), _samples(model, boundary.y, boundary.x)
+    grid = np.meshgrid(xs, ys, indexing="ij")
     try:
-        logs = model.log_probabilities(Table.from_columns(columns, _SAMPLES**2))
+        logs = model.log_probabilities(_table(model, (boundary.x, boundary.y), grid))
     except DataError:  # Scores overflow in the plot's corners.
         return []
-    logs = logs.reshape(-1, _SAMPLES, _SAMPLES)
+    if not logs.size:
+        return []
+    logs = logs.reshape(-1, len(xs), len(ys))
 
     def area(field: Floats, code: int, outlined: bool) -> Area:
-        steps = np.arange(_SAMPLES)
         loops = (
             plot.path(
-                np.interp(loop[:, 0], steps, xs).tolist(), np.interp(loop[:, 1], steps, ys).tolist()
+                np.interp(loop[:, 0], np.arange(len(xs)), xs).tolist(),
+                np.interp(loop[:, 1], np.arange(len(ys)), ys).tolist(),
             )
             for loop in outlines(field)
         )
@@ -98,6 +97,23 @@ def _areas(model: Model, boundary: Boundary, plot: Frame, palette: Palette) -> l
         area(logs[code] - np.where(logs[code] == best, runner_up, best), code, outlined=True)
         for code, _ in winners.most_common(_MOST_OUTLINED)
     ]
+
+
+def _samples(model: Model, axis: Axis, other: Axis) -> Floats:
+    """Even steps along an axis, without those outside a transform's domain."""
+    shares = np.linspace(-_OVERHANG, 1 + _OVERHANG, _SAMPLES)
+    values = axis.lower + shares * (axis.upper - axis.lower)
+    table = _table(model, (axis, other), [values, np.full(_SAMPLES, np.nan)])
+    (batch,) = Scorer(model, Asked()).score(table, faults={})
+    return np.delete(values, list(batch.faults))
+
+
+def _table(model: Model, axes: Sequence[Axis], cells: Sequence[Floats]) -> Table:
+    columns = {
+        axis.name: Numbers(values.ravel(), model.encoding.required[axis.name])
+        for axis, values in zip(axes, cells, strict=True)
+    }
+    return Table.from_columns(columns, cells[0].size)
 
 
 def _logit(probability: float) -> float:
