@@ -66,12 +66,12 @@ def prepare(
     _one_blas_thread()
     reporter.report("encoding", 0)
     parts = split(data) if isinstance(data, Examples) else data
-    parts, labelling, notices = select_rows(parts, options)
-    labelled = label(parts, labelling, limits.max_classes)
+    parts, labelling, notices, trials = select_rows(parts, options)
+    labelled = replace(label(parts, labelling, limits.max_classes), trials=trials)
     labelled.notices.extend(notices)
     if options.group is not None:
         return number_groups(labelled, options.group)
-    return keep_origins_whole(labelled) if options.formula else labelled
+    return keep_origins_whole(labelled) if trials else labelled
 
 
 def fit_labelled(
@@ -111,7 +111,7 @@ def fit_labelled(
         l2=float(attempt.penalty.l2),
         l1=float(attempt.penalty.l1),
         standardize=attempt.penalty.standardize,
-        rows=data.rows,
+        rows=data.given_rows,
         seconds=perf_counter() - started,
     )
     notices = [*data.notices, *columns.notices, *problem.notices, *_doubts(attempt, options)]

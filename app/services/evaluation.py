@@ -1,5 +1,6 @@
 """Judging a model on labelled rows. This runs in a child process."""
 
+from dataclasses import replace
 from typing import NamedTuple
 
 import orjson
@@ -30,18 +31,20 @@ class Rows(NamedTuple):
 
 def evaluate(rows: Rows, served: Served, other: Served | None) -> bytes | str:
     """The reply as JSON; or the `against` of a JSON body, if that model has yet to be supplied."""
-    scored, notices, options = _score(rows, served)
+    scored, count, notices, options = _score(rows, served)
     if options.against is not None and other is None:
         return options.against
     if options.threshold is not None:
         scored = scored._replace(threshold=options.threshold)
     classes = served.model.classes
-    metrics = summarise(tally(scored, exact=True), classes, _costs(options, len(classes)))
+    metrics = summarise(
+        replace(tally(scored, exact=True), rows=count), classes, _costs(options, len(classes))
+    )
     comparison = None
     if other:
         # Each model reads the rows for itself, since the two may type a column differently.
         try:
-            theirs, their_notices, _ = _score(rows, other)
+            theirs, _, their_notices, _ = _score(rows, other)
         except DataError as error:
             raise DataError(error.code, f"for the model in `against`, {error}") from None
         found = compare(scored, theirs)
@@ -53,14 +56,14 @@ def evaluate(rows: Rows, served: Served, other: Served | None) -> bytes | str:
     )
 
 
-def _score(rows: Rows, served: Served) -> tuple[Scored, list[Notice], EvaluateOptions]:
+def _score(rows: Rows, served: Served) -> tuple[Scored, int, list[Notice], EvaluateOptions]:
     from app.tables.training import read_labelled
 
     model = served.model
     payload, query, target, limits = rows
     examples, options, notices = read_labelled(payload, query, model.encoding, limits, target)
-    scored, later = score_examples(model, examples, options.target, options.weight)
-    return scored, notices + later, options
+    scored, count, later = score_examples(model, examples, options.target, options.weight)
+    return scored, count, notices + later, options
 
 
 def _costs(options: EvaluateOptions, classes: int) -> Costs | None:

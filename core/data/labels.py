@@ -49,6 +49,13 @@ class Groups(NamedTuple):
     shared: list[Integers]
 
 
+class Trials(NamedTuple):
+    """Of rows that count successes and failures: how many, and Σ log(binomial coefficient)."""
+
+    rows: int
+    log_orders: float
+
+
 @dataclass(frozen=True)
 class Labelled:
     """Rows ready to learn from. `counts` is (pieces × classes) in rows; `weights` is by class.
@@ -69,10 +76,16 @@ class Labelled:
     fractional: bool
     notices: list[Notice]
     groups: Groups | None = None
+    trials: Trials | None = None
 
     @property
     def rows(self) -> int:
         return int(self.counts.sum())
+
+    @property
+    def given_rows(self) -> int:
+        """As the caller counts them: a row of counts is fitted as two."""
+        return self.trials.rows if self.trials else self.rows
 
     @property
     def row_weight(self) -> float:
@@ -159,7 +172,7 @@ def resolve(target: str | None, weight: str | None, examples: Examples) -> Resol
     table = examples.table
     if not table.named:
         table = replace(table, named=True)
-    labels, weights = examples.labels, examples.weights
+    labels = examples.labels
     if (labels is None) == (target is None):
         raise DataError(
             "no_labels" if labels is None else "invalid_option",
@@ -171,24 +184,32 @@ def resolve(target: str | None, weight: str | None, examples: Examples) -> Resol
         if isinstance(column, Numbers) and np.isinf(column.values).any():
             raise DataError("not_finite", f"the target {quote(target)} has an infinite value")
         labels = categorise(column)
-    if weight is not None:
-        column = _column(table, "weight", weight)
-        if isinstance(column, Categories):
-            raise DataError("invalid_value", f"the weight column {quote(weight)} must hold numbers")
-        weights = np.ascontiguousarray(column.values)
-    for name, values in (("labels", labels.codes), ("weights", weights)):
+    for name, values in (("labels", labels.codes), ("weights", examples.weights)):
         if values is not None and len(values) != table.rows:
             raise DataError(
                 "length_mismatch",
                 f"there are {len(values):,} {name} for {table.rows:,} rows; give one for each row",
             )
+    weights = weights_of(examples, weight)
+    return Resolved(table, labels, weights, examples.labels is not None, examples.origins)
+
+
+def weights_of(examples: Examples, weight: str | None, first_row: int = 0) -> Floats | None:
+    """(rows,), from the column `weight` if one is named. `first_row` places a bad one."""
+    weights = examples.weights
+    if weight is not None:
+        column = _column(examples.table, "weight", weight)
+        if isinstance(column, Categories):
+            raise DataError("invalid_value", f"the weight column {quote(weight)} must hold numbers")
+        weights = np.ascontiguousarray(column.values)
     if weights is not None and not (sound := (weights >= 0) & (weights < 1e100)).all():
+        row = sound.argmin()
         raise DataError(
-            "not_finite" if np.isinf(weights[sound.argmin()]) else "bad_weight",
-            f"row {sound.argmin() + 1} has the weight {weights[sound.argmin()]}; "
+            "not_finite" if np.isinf(weights[row]) else "bad_weight",
+            f"row {first_row + row + 1} has the weight {weights[row]}; "
             "every weight must be a number from 0 to 1e100",
         )
-    return Resolved(table, labels, weights, examples.labels is not None, examples.origins)
+    return weights
 
 
 def to_piece(balance: Floats | None, resolved: Resolved, lookup: list[int]) -> Piece:

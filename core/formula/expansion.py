@@ -108,7 +108,7 @@ class _Expansion:
     def _power(self, node: Node) -> _Terms:
         base, power = node.parts
         terms = each = self.terms(base)
-        if len(each) < 2:
+        if len(each) < 2 and all(part.form != "dot" for part in base.walk()):
             raise node.mistake("outside I(), ^ crosses terms, as in (a + b + c)^2; write I(x^2)")
         if power.form != "number" or power.text not in map(str, range(1, MAX_FACTORS + 1)):
             raise power.mistake(f"the power of terms must be a whole number up to {MAX_FACTORS}")

@@ -56,6 +56,14 @@ class Formula:
         return found
 
     @cached_property
+    def bare(self) -> frozenset[Node]:
+        """Wherever a column of `categories` is written without its C()."""
+        nodes = list(self.right.walk())
+        wrapped = {node.parts[0] for node in nodes if (node.form, node.text) == ("call", "C")}
+        named = (node for node in nodes if node.form == "name" and node.text in self.categories)
+        return frozenset(named) - wrapped
+
+    @cached_property
     def texts(self) -> list[str]:
         """The columns in text()."""
         calls = (node for node in self.right.walk() if (node.form, node.text) == ("call", "text"))

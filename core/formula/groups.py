@@ -1,5 +1,6 @@
 """The term groups that a formula asks for, learnt from the rows."""
 
+import re
 from collections.abc import Iterable
 from dataclasses import replace
 from functools import partial, reduce
@@ -20,9 +21,11 @@ from core.terms.inputs import Inputs
 from core.terms.interaction import Factor, Interaction
 from core.terms.registry import FUNCTIONS, learn_default
 
+_NUMBER = re.compile(r"-?(0|[1-9]\d*)(\.\d+)?").fullmatch
+
 
 def roles(
-    formula: Formula, terms: list[Term], names: tuple[str, ...], options: Options
+    formula: Formula, terms: list[Term], data: Labelled, options: Options
 ) -> dict[str, Iterable[str | None]]:
     """What the formula makes of the columns, in the words of `learn_inputs`."""
     read = {name for term in terms for variable in term for name in variable.value.columns}
@@ -30,9 +33,9 @@ def roles(
     label = formula.labelling - read if formula.counts else [formula.target or options.target]
     return {
         "label": [*label, options.weight, options.group],
-        "exclude": [*options.exclude, *(name for name in names if name not in read)],
+        "exclude": [*options.exclude, *(name for name in data.names if name not in read)],
         "include": read.intersection([*options.include, *formula.named]),
-        "category": formula.categories,
+        "category": [*formula.categories, *_booleans_as_categories(terms, data)],
         "needed": [name for variable in made for name in variable.value.columns],
     }
 
@@ -48,6 +51,13 @@ def learn_formula(
         if level and name in place
     }
     inputs = replace(inputs, levels=inputs.levels | based)
+    for node in (v.value.node for term in terms for v in term if v.value.node in formula.bare):
+        levels = inputs.levels.get(place.get(node.text, -1))
+        if levels and node.text not in options.categorical and all(map(_NUMBER, levels.names)):
+            raise node.mistake(
+                "this column is a number here and a category in C(), and cannot be both; "
+                "write C() each time, or send a copy of it under another name"
+            )
 
     plain: list[int] = []
     called: dict[str, list[Variable]] = {}
@@ -88,6 +98,23 @@ def learn_formula(
     return Encoding(inputs, tuple(groups), tuple(offsets), tuple(sequence))
 
 
+def _has_margin(variable: Variable, term: Term, earlier: list[Term]) -> bool:
+    """R's rule: a category takes contrasts if the rest of its term is within an earlier term."""
+    return any(map((set(term) - {variable}).issubset, earlier))
+
+
+def _booleans_as_categories(terms: list[Term], data: Labelled) -> set[str | None]:
+    """Those that R gives a term for false too. Elsewhere, 0 and 1 come to the same."""
+    booleans = {n for n, kind in zip(data.names, data.kinds, strict=True) if kind == "boolean"}
+    booleans -= {name for term in terms for v in term if v.computed for name in v.value.columns}
+    return {
+        v.value.column
+        for at, term in enumerate(terms)
+        for v in term
+        if len(term) > 1 and v.value.column in booleans and not _has_margin(v, term, terms[:at])
+    }
+
+
 def _with_baseline(levels: Levels, level: Node) -> Levels:
     """The levels, with this one first."""
     if (slot := levels.find(level.text)) < 0:
@@ -101,7 +128,6 @@ def _with_baseline(levels: Levels, level: Node) -> Levels:
 def _interaction(
     inputs: Inputs, place: dict[str, int], term: Term, earlier: list[Term]
 ) -> Interaction:
-    """R's rule: a category takes contrasts if the rest of its term is within an earlier term."""
     factors = []
     for variable in term:
         if (column := place.get(variable.value.column or "")) in inputs.sequential:
@@ -109,9 +135,8 @@ def _interaction(
                 f"a column of {inputs.kinds[column or 0]} cannot be in a product; write it alone"
             )
             raise variable.value.node.mistake(reason)
-        rest = set(term) - {variable}
         is_category = place.get(variable.value.column or "") in inputs.levels
-        contrasts = is_category and any(map(rest.issubset, earlier))
+        contrasts = is_category and _has_margin(variable, term, earlier)
         factors.append(Factor(variable.text, contrasts=contrasts))
     columns = np.unique([place[name] for variable in term for name in variable.value.columns])
     return Interaction(inputs, columns, tuple(factors))

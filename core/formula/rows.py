@@ -1,5 +1,6 @@
 """What a formula and `drop_missing` do to the rows, before the classes are looked for."""
 
+from collections import Counter
 from collections.abc import Collection, Sequence
 from dataclasses import replace
 from functools import partial
@@ -8,59 +9,58 @@ from typing import NamedTuple
 import numpy as np
 
 from core.arrays import Floats, Mask
-from core.data.labels import resolve, unknown_column
+from core.data.labels import Trials, unknown_column, weights_of
 from core.data.parts import Parts
 from core.data.table import Categories, Examples, Table
 from core.errors import DataError, quote, some
-from core.formula.arithmetic import Arithmetic, RowError
+from core.formula.arithmetic import Arithmetic, RowError, placing
 from core.formula.formula import read_formula, target_of
 from core.notices import Notice, notice
 from core.options import Options
 
 
+class Selection(NamedTuple):
+    """The rows to learn from, and the options that find their labels."""
+
+    parts: Parts[Examples]
+    options: Options
+    notices: list[Notice]
+    trials: Trials | None = None
+
+
 class _Survey(NamedTuple):
-    """A piece's rows, how many have a gap, how many gaps each column has, and its first fault."""
+    """How many of a piece's rows have a gap, and how many gaps each column has."""
 
-    rows: int
     incomplete: int
-    gaps: dict[str, int]
-    fault: RowError | None
+    gaps: Counter[str]
 
 
-def select_rows(
-    parts: Parts[Examples], options: Options
-) -> tuple[Parts[Examples], Options, list[Notice]]:
-    """The rows to learn from, and the options that find their labels.
-
-    Faults are looked for here, while rows still have the numbers that the caller knows them by.
-    """
+def select_rows(parts: Parts[Examples], options: Options) -> Selection:
+    """Faults are looked for here, while rows still have the numbers that the caller knows."""
     if options.formula is not None:
         options = replace(options, target=target_of(options.formula, options.target))
-    elif not options.drop_missing:
-        return parts, options, []
-    surveys = parts.reduce(partial(_survey, options), list.__add__)
-    rows = 0
-    for survey in surveys:
-        if survey.fault:
-            raise survey.fault.placed(rows)
-        rows += survey.rows
-    notices = []
-    if dropped := sum(survey.incomplete for survey in surveys):
-        gaps = {name: sum(survey.gaps[name] for survey in surveys) for name in surveys[0].gaps}
-        worst = sorted(filter(gaps.get, gaps), key=gaps.__getitem__, reverse=True)
+    elif not options.drop_missing and options.weight is None:
+        return Selection(parts, options, [])
+    sizes = np.array(parts.reduce(_size, list.__add__))
+    surveyed = parts.map_with(partial(_survey, options), (sizes.cumsum() - sizes).tolist())
+    surveys = surveyed.reduce(_listed, list.__add__)
+    kept, notices = sizes - [survey.incomplete for survey in surveys], []
+    if dropped := int(sizes.sum() - kept.sum()):
+        worst = [name for name, _ in sum((s.gaps for s in surveys), Counter()).most_common()]
         cause = f"a missing value in {some(worst, len(worst))}"
-        if dropped == rows:
+        if not kept.any():
             raise DataError("no_rows", f"every row has {cause}; exclude the emptiest columns")
         subject = "1 row was" if dropped == 1 else f"{dropped:,} rows were"
         notices.append(notice("dropped_rows", f"{subject} left out for having {cause}.", worst))
         parts = parts.map(partial(_complete_rows, options))
-    if counts := read_formula(options.formula).counts:
-        kept = np.array([survey.rows - survey.incomplete for survey in surveys])
-        parts = parts.map_with(
-            partial(as_trials, counts, options.weight), list(kept.cumsum() - kept)
-        )
-        options = replace(options, target=None, weight=None)
-    return parts, options, notices
+    if not (counts := read_formula(options.formula).counts):
+        return Selection(parts, options, notices)
+    return Selection(
+        parts.map_with(partial(as_trials, counts, options.weight), list(kept.cumsum() - kept)),
+        replace(options, target=None, weight=None),
+        notices,
+        parts.reduce(partial(_measure_trials, counts, options.weight), _add),
+    )
 
 
 def as_trials(
@@ -68,8 +68,7 @@ def as_trials(
 ) -> Examples:
     """Each row as its failures, labelled 0, and its successes, labelled 1, weighted by count."""
     trials = _trials(counts, examples.table)
-    labelled = replace(examples, labels=Categories(np.zeros(len(trials), int), (0,)))
-    if (weights := resolve(None, weight, labelled).weights) is not None:
+    if (weights := weights_of(examples, weight)) is not None:
         trials *= weights[:, None]
     # A row of no trials stays once, with no weight, and so is counted among those left out.
     chosen = trials > 0
@@ -93,20 +92,41 @@ def _trials(counts: Sequence[Arithmetic], table: Table) -> Floats:
     return trials
 
 
-def _survey(options: Options, examples: Examples) -> list[_Survey]:
-    table, formula, fault = examples.table, read_formula(options.formula), None
-    gaps = _gaps(options, table) if options.drop_missing else {}
+def _measure_trials(counts: Sequence[Arithmetic], weight: str | None, examples: Examples) -> Trials:
+    from scipy.special import gammaln
+
+    trials, weights = _trials(counts, examples.table), weights_of(examples, weight)
+    weights = np.ones(len(trials)) if weights is None else weights
+    totals = trials.sum(axis=1)
+    log_orders = gammaln(totals + 1) - gammaln(trials + 1).sum(axis=1)
+    return Trials(int(np.count_nonzero(totals * weights)), float(log_orders @ weights))
+
+
+def _survey(options: Options, examples: Examples, first_row: int) -> _Survey:
+    table, formula = examples.table, read_formula(options.formula)
     categories = {*options.categorical, *formula.categories}
     terms = formula.terms(table.names, options) if options.formula else []
-    try:
+    weights_of(examples, options.weight, first_row)
+    with placing(first_row):
         for value in {v.text: v.value for term in terms for v in term if v.computed}.values():
             value.evaluate(partial(_numbers, table, value, categories))
         if formula.counts:
             _trials(formula.counts, table)
-    except RowError as error:
-        fault = error
+    gaps = _gaps(options, table) if options.drop_missing else {}
     incomplete = int(np.any(list(gaps.values()), axis=0).sum())
-    return [_Survey(table.rows, incomplete, {n: int(m.sum()) for n, m in gaps.items()}, fault)]
+    return _Survey(incomplete, Counter({name: int(mask.sum()) for name, mask in gaps.items()}))
+
+
+def _size(examples: Examples) -> list[int]:
+    return [examples.table.rows]
+
+
+def _listed(survey: _Survey) -> list[_Survey]:
+    return [survey]
+
+
+def _add(a: Trials, b: Trials) -> Trials:
+    return Trials(a.rows + b.rows, a.log_orders + b.log_orders)
 
 
 def _numbers(table: Table, value: Arithmetic, categories: Collection[str], name: str) -> Floats:
@@ -115,13 +135,13 @@ def _numbers(table: Table, value: Arithmetic, categories: Collection[str], name:
     column = table.column(table.names.index(name))
     if isinstance(column, Categories) or name in categories or column.sequences is not None:
         what = "a category" if isinstance(column, Categories) or name in categories else "no number"
-        reason = f"{quote(name)} is {what}, and arithmetic takes numbers; write its name alone"
+        reason = f"{quote(name)} is {what}, and arithmetic takes numbers; use it as it is"
         raise value.node.mistake(reason)
     return column.values
 
 
 def _gaps(options: Options, table: Table) -> dict[str, Mask]:
-    """The missing cells of each feature, and of the group."""
+    """The blank cells of each feature, and of the group. A word among numbers is a value."""
     if table.sparse:
         return {}
     aside = {options.target, options.weight, *options.exclude}
@@ -134,6 +154,8 @@ def _gaps(options: Options, table: Table) -> dict[str, Mask]:
                 gaps[name] = np.array([*blank, True]).take(column.codes)
             else:
                 gaps[name] = np.isnan(column.values)
+                if column.words:
+                    gaps[name] &= column.words.codes < 0
     return gaps
 
 

@@ -2,6 +2,8 @@
 
 from dataclasses import replace
 
+import numpy as np
+
 from core.data.classes import find_class
 from core.data.labels import Piece, resolve, to_piece
 from core.data.table import Examples, Label
@@ -16,8 +18,8 @@ from core.notices import Notice, notice
 
 def score_examples(
     model: Model, examples: Examples, target: str | None, weight: str | None
-) -> tuple[Scored, list[Notice]]:
-    """Rows with no label or no weight are left out, with a notice."""
+) -> tuple[Scored, int, list[Notice]]:
+    """The scores, and of how many of the caller's rows: those with a label and a weight."""
     table, aside = examples.table, {target, weight}
     if target not in table.names and (counts := counts_in(target)):
         aside |= {name for count in counts for name in count.columns} - set(model.encoding.names)
@@ -39,7 +41,7 @@ def score_examples(
     if dropped := resolved.table.rows - len(piece.labels):
         message = f"Left out for having no label, or a weight of 0: {dropped:,} of the rows."
         notices.append(notice("dropped_rows", message, [target] if target else []))
-    return scored, notices
+    return scored, len(piece.labels if piece.groups is None else np.unique(piece.groups)), notices
 
 
 def score_piece(model: Model, piece: Piece) -> tuple[Scored, list[Notice]]:

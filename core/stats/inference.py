@@ -97,6 +97,7 @@ def infer(
             stored[:, classifier] = objective.widen(joint.values[:, place])[:, read.kept]
 
     log_likelihood = -objective.mean_loss(theta) * objective.total_weight
+    log_likelihood += data.trials.log_orders if data.trials else 0
     inference = Inference(
         std_errors=_rows(std_errors),
         z_values=_rows(z_values),

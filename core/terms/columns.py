@@ -35,7 +35,7 @@ def learn_columns(data: Labelled, options: Options) -> Columns:
     if options.formula is not None:
         formula = read_formula(options.formula)
         terms = formula.terms(data.names, options)
-        inputs, notices = learn_inputs(data, options, roles(formula, terms, data.names, options))
+        inputs, notices = learn_inputs(data, options, roles(formula, terms, data, options))
         encoding = learn_formula(data, inputs, formula, terms, options)
     else:
         inputs, notices = learn_inputs(data, options, {})
@@ -74,7 +74,8 @@ def learn_inputs(
     gaps = np.zeros(len(data.names), bool)
     among = stored[numeric]
     mean[numeric], deviation[numeric] = measured.mean[among], measured.deviation[among]
-    gaps[numeric] = (measured.gaps[among] > 0) & (measured.weight[among] > 0)
+    gaps[numeric] = measured.gaps[among] > 0
+    gaps[numeric] &= (measured.weight[among] > 0) | role["needed"][numeric]
     _refuse_extremes(data, mean, deviation, gaps)
     words = {}
     for column, spoken in worded.items():

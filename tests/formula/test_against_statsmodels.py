@@ -10,7 +10,7 @@ import statsmodels.formula.api as smf
 from numpy.testing import assert_allclose
 
 from core.data.parts import LocalParts
-from core.data.table import Examples
+from core.data.table import Examples, Numbers, Table
 from core.fit import fit
 from core.options import Options
 from tests.core.problems import table
@@ -101,8 +101,22 @@ def test_counts():
     theirs = smf.glm(
         "cases + I(total - cases) ~ x * plan", data[data.total > 0], family=sm.families.Binomial()
     )
-    assert_same(ours, theirs.fit(tol=1e-13))
+    theirs = theirs.fit(tol=1e-13)
+    assert_same(ours, theirs)
+    assert ours.fit.rows == theirs.nobs
+    assert_allclose([ours.inference.log_likelihood, ours.inference.aic], [theirs.llf, theirs.aic])
     assert not {"cases", "total"} & set(ours.model.encoding.names)
+
+
+@pytest.mark.parametrize("right", ["flag:x", "flag + flag:x", "flag * x", "flag + flag:plan"])
+def test_a_boolean_in_an_interaction_is_a_factor(right):
+    data = frame(3).assign(flag=lambda rows: rows.days > 150)
+    columns = {name: table(data).column(at) for at, name in enumerate(data)}
+    columns["flag"] = Numbers(data.flag.to_numpy(float), "boolean")
+    rows = Table.from_columns(columns, len(data))
+    ours = fit(Examples(rows), Options(formula=f"y ~ {right}", inference=True))
+    theirs = smf.logit(f"y ~ {right}", data).fit(disp=0)
+    assert_allclose(ours.model.predict(rows).probabilities, theirs.predict(), rtol=1e-6)
 
 
 @pytest.mark.parametrize("formula", ["y ~ log(age) * plan", None])

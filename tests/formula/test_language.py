@@ -40,6 +40,8 @@ def refusal(formula, frame=FRAME, **options):
         ("y ~ C(`age group`, ref = 1) + 1", "age group=0|age group=2"),
         ("y ~ C(plan, ref='team')", "plan=basic|plan=pro"),
         ("y ~ I( (age-40)^2/ 2*`age group`)", "I((age - 40)^2/2 * `age group`)"),
+        ("y ~ (. - plan - region - `age group` - días)^2", "age|income|age:income"),
+        ("y ~ . - días + C(`age group`) - plan - region", "age|income|age group=1|age group=2"),
         ("y ~ age + age + age:age + income:age - age:income", "age"),
     ],
 )
@@ -73,6 +75,7 @@ def test_arithmetic_has_the_usual_precedence():
         ("y ~ 0 + age", "always has an intercept"),
         ("y ~ log(plan)", "'plan' is a category"),
         ("y ~ C(age) + log(age)", "'age' is a category"),
+        ("y ~ C(días) + plan:días", "a number here and a category in C()"),
         ("y ~ C(plan, ref='gold')", "it has 'basic', 'pro', 'team'"),
         ("y ~ offset(age):plan", "cannot be in an interaction"),
         ("y ~ y + age", "'y' is the label"),
@@ -112,6 +115,32 @@ def test_a_value_outside_the_domain_is_named_by_the_callers_row():
         fit(pieces, Options(formula="y ~ log(income)"))
     with pytest.raises(DataError, match=message):
         fitted("y ~ log(income):plan").model.predict(table(frame))
+
+
+@pytest.mark.parametrize(
+    "options",
+    [
+        {"target": "y"},
+        {"formula": "y ~ income", "drop_missing": True},
+        {"formula": "cbind(y, días) ~ age"},
+    ],
+)
+def test_a_bad_weight_is_named_by_the_callers_row(options):
+    frame = FRAME.assign(w=np.where(FRAME.index == 449, -1, 1))
+    frame.loc[::5, "income"] = np.nan
+    pieces = LocalParts([Examples(table(part)) for part in (frame[:300], frame[300:])])
+    with pytest.raises(DataError, match="row 450 has the weight -1"):
+        fit(pieces, Options(weight="w", **options))
+
+
+def test_a_dot_can_be_squared():
+    assert fitted("y ~ .^2", FRAME[["age", "income", "y"]]).terms[-1] == "age:income"
+
+
+@pytest.mark.parametrize("right", ["age * empty", "age + log(empty)", "age + offset(empty)"])
+def test_an_empty_column_changes_nothing(right):
+    found = fitted(f"y ~ {right}", FRAME.assign(empty=np.nan))
+    assert_allclose(found.coefficients, fitted("y ~ age").coefficients, rtol=1e-6)
 
 
 def test_an_unknown_level_gets_the_average_whatever_the_reference():

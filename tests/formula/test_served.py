@@ -64,9 +64,25 @@ def test_a_named_column_is_kept_although_it_looks_like_an_id(client):
     assert "id" in upload(client, "/train", FRAME, formula="y ~ . + id").json()["terms"]
 
 
+def test_drop_missing_keeps_the_words_among_numbers(client):
+    ages = FRAME.age.astype(object).mask(FRAME.id % 10 == 0, "<18").mask(FRAME.id % 10 == 1)
+    frame = FRAME.assign(age=ages)
+    card = upload(client, "/train", frame, formula="y ~ age", drop_missing=True).json()
+    assert (card["terms"], card["fit"]["rows"]) == (["intercept", "age", "age=<18"], 360)
+    assert upload(client, "/predict", frame, model_id=card["model_id"]).status_code == 200
+
+
+def test_the_boundary_is_shaded_where_a_transform_is_defined(client):
+    frame = FRAME.assign(dose=FRAME.id + 0.01)
+    card = upload(client, "/train", frame, formula="y ~ age + log(dose)").json()
+    assert client.get(card["links"]["export"]).json()["boundary"]["y"]["lower"] <= 0
+    assert '<path class="area' in client.get(card["links"]["report"]).text
+
+
+@pytest.mark.parametrize("label", ["y", "cbind(y, 1 - y)"])
 @pytest.mark.parametrize("names", [["y"], ["y", "age"]])
-def test_the_base_rate_alone(client, names):
-    card = train(client, {"features": FRAME[names].to_dict("records"), "formula": "y ~ 1"})
+def test_the_base_rate_alone(client, names, label):
+    card = train(client, {"features": FRAME[names].to_dict("records"), "formula": f"{label} ~ 1"})
     card = client.post("/models", content=client.get(card["links"]["export"]).content).json()
     assert client.get(card["links"]["report"]).status_code == 200
     assert predict(client, card, {}).json()["probabilities"] == [pytest.approx(FRAME.y.mean())]
@@ -77,6 +93,7 @@ def test_evaluate_finds_the_label_and_counts_rows_as_the_caller_does(client, for
     card = upload(client, "/train", FRAME, formula=formula).json()
     found = upload(client, card["links"]["evaluate"], FRAME).json()
     assert found["log_loss"] == pytest.approx(card["metrics"]["training"]["log_loss"])
+    assert found["rows"] == card["fit"]["rows"] == len(FRAME)
     faulty = FRAME.assign(y=FRAME.y.mask(FRAME.id < 5), income=FRAME.income.mask(FRAME.id == 9, 0))
     assert "row 10," in upload(client, card["links"]["evaluate"], faulty).text
 
