@@ -24,6 +24,7 @@ from app.edge.stalls import StallWatch
 from app.errors import ApiError
 from app.routers import (
     docs,
+    drift,
     evaluate,
     health,
     inference_protocol,
@@ -46,6 +47,7 @@ ROUTERS = (
     predict,
     models,
     evaluate,
+    drift,
     report,
     names,
     jobs,

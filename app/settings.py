@@ -83,6 +83,9 @@ class Settings(BaseModel):
     model_cache_bytes: PositiveInt = Field(
         512 << 20, description="Memory that each worker may spend on cached models."
     )
+    drift_hours: int = Field(
+        35 * 24, ge=0, le=1_000_000, description="How long counts of scored rows are kept; 0: none."
+    )
 
     data_root: str | None = Field(
         None, repr=False, description="The folder or fsspec URL that `source` reads under."

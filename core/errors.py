@@ -33,6 +33,7 @@ DataCode = Literal[
     "not_exportable",
     "not_finite",
     "one_class",
+    "out_of_range",
     "separation",
     "singular",
     "source_not_found",

@@ -7,6 +7,8 @@ import numpy as np
 
 from core.arrays import Floats, Integers
 from core.data.table import Label, Table
+from core.drift.bins import Bins
+from core.drift.reference import Reference
 from core.errors import DataError
 from core.matrix.design import Design
 from core.notices import Notice
@@ -16,6 +18,7 @@ from core.stats import explanation
 from core.stats.explanation import Explanation
 from core.stats.intervals import MAX_WEIGHTS, intervals
 from core.terms.encoding import Encoding
+from core.terms.inputs import Cells
 from core.terms.unseen import Flag, Unseen, may_be_unseen
 
 __all__ = ["Explanation", "Model", "Prediction"]
@@ -29,13 +32,15 @@ class Prediction:
     """`probabilities` is P(y = 1) a row or, with more than two classes, (rows × classes).
 
     `intervals` has one more axis: the lower and upper end of each probability's 95% interval.
+    `cells` are the rows as the model read them, a batch at a time.
     """
 
     indices: Integers
     probabilities: Floats
     unseen: Unseen | None
     explanation: Explanation | None
-    intervals: Floats | None = None
+    intervals: Floats | None
+    cells: list[Cells]
 
     @property
     def notices(self) -> list[Notice]:
@@ -51,6 +56,7 @@ class Model:
     """`weights` has a row a classifier and a column a term, in the design's order and basis.
 
     `covariance_root` is (sources × classifiers × terms): independent errors of the weights.
+    `reference` describes the training rows; without one, no value is out of range.
     """
 
     classes: tuple[Label, ...]
@@ -59,6 +65,7 @@ class Model:
     encoding: Encoding
     weights: Floats
     covariance_root: Floats | None = None
+    reference: Reference = Reference()  # noqa: RUF009
 
     def __post_init__(self) -> None:
         shape = (self.loss.outputs, self.encoding.width)
@@ -72,6 +79,10 @@ class Model:
     @cached_property
     def loss(self) -> Loss:
         return loss_for(len(self.classes), self.multiclass)
+
+    @cached_property
+    def bins(self) -> Bins:
+        return Bins(self.encoding.inputs, self.reference)
 
     def predict(
         self,
@@ -88,7 +99,8 @@ class Model:
         Errors count rows as if `first_row` others stood above these.
         """
         explanations: list[Explanation] = []
-        scores, unseen = self.scores(table, explanations if explain else None, first_row)
+        cells: list[Cells] = []
+        scores, unseen = self.scores(table, explanations if explain else None, first_row, cells)
         if strict and unseen and unseen.masks:
             raise next(unseen.refusals())[1]
         if len(self.classes) == 2:
@@ -104,6 +116,7 @@ class Model:
             unseen,
             explanation.join(explanations) if explain else None,
             self._intervals(table, scores) if interval else None,
+            cells,
         )
 
     def log_probabilities(self, table: Table) -> Floats:
@@ -112,9 +125,13 @@ class Model:
 
     @np.errstate(over="ignore", invalid="ignore")
     def scores(
-        self, table: Table, explanations: list[Explanation] | None = None, first_row: int = 0
+        self,
+        table: Table,
+        explanations: list[Explanation] | None = None,
+        first_row: int = 0,
+        cells: list[Cells] | None = None,
     ) -> tuple[Floats, Unseen | None]:
-        """θᵀx as (classifiers × rows). Each batch is explained into the list, if given."""
+        """θᵀx as (classifiers × rows). Each batch joins whichever of the lists are given."""
         encoding, weights, rows = self.encoding, self._scoring_weights, table.rows
         step = rows if table.sparse and encoding.keeps_sparse else self._rows_at_once
         batches = []
@@ -123,9 +140,12 @@ class Model:
             batch = table if rows <= step else table.take(slice(start, start + step))
             encoded = encoding.encode(batch, first_row=first_row + start)
             batches.append(encoded.design.scores_by_row(weights))
-            if may_be_unseen(encoded.cells):
+            far = self.bins.outside(encoded.cells.numbers) if self.reference.measured else ()
+            if far or may_be_unseen(encoded.cells):
                 unseen = unseen or Unseen(encoding.inputs, rows, first_row)
-                unseen.add(encoded.cells)
+                unseen.add(encoded.cells, far)
+            if cells is not None:
+                cells.append(encoded.cells)
             if explanations is not None:
                 explained = explanation.explain(encoding, encoded, weights[:, 0], self._by_group)
                 explanations.append(explained)

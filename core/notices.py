@@ -27,6 +27,9 @@ NoticeCode = Literal[
     "two_digit_years",
     "unseen_level",
     "missing_value",
+    "out_of_range",
+    "no_reference",
+    "unwatched_column",
 ]
 
 MAX_COLUMNS = 50

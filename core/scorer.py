@@ -70,7 +70,10 @@ class Scorer:
         return self._unseen.notices() if self._unseen else []
 
     def _in_batches(self, table: Table, faults: dict[int, str] | None) -> Iterator[ScoredBatch]:
-        rows, step = table.rows, max(_CELLS_A_BATCH // self._asked.cells(self._model, table), 1)
+        cells = self._asked.cells(self._model, table)
+        if table.sparse and not self._model.encoding.keeps_sparse:
+            cells += len(self._model.encoding.required)  # A prediction holds them, made dense.
+        rows, step = table.rows, max(_CELLS_A_BATCH // cells, 1)
         for start in range(0, rows, step):
             stop = min(start + step, rows)
             batch = table if step >= rows else table.take(slice(start, stop))

@@ -11,6 +11,7 @@ from core.data import folds
 from core.data.labels import Labelled, Piece
 from core.data.parts import Parts
 from core.data.table import Examples
+from core.drift import learning
 from core.errors import DataError
 from core.fit import Fit, fit_labelled, prepare
 from core.metrics import summary
@@ -61,11 +62,13 @@ def train(
         _refuse_featureless(fitted, options)
     reporter.report("assessing", 0)
     training = labelled.pieces.reduce(partial(_tally, model, labelled.unbalance), merge)
+    ranking = importance(model, labelled)
+    reference = learning.measure(model, labelled, ranking)
     return Trained(
-        **vars(fitted),
+        **vars(replace(fitted, model=replace(model, reference=reference))),
         training=summary.summarise(training, model.classes),
         cross_validated=_cross_validate(labelled, fitted, options, limits, reporter),
-        importance=importance(model, labelled),
+        importance=ranking,
         boundary=boundary.survey(labelled.pieces.map(itemgetter(0, 1)), model),
     )
 

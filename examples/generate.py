@@ -1,8 +1,12 @@
-"""Write the example files beside this script. The data is made up, and the same on every run."""
+"""Write the example files beside this script. The data is made up, and the same on every run.
+
+`generate.py months` writes a year of monthly files instead, three of them faulty.
+"""
 
 import csv
 import math
 import random
+import sys
 from datetime import date, timedelta
 from pathlib import Path
 
@@ -51,10 +55,24 @@ def applicant(chance: random.Random) -> Row:
 
 def write(name: str, rows: list[Row], without: str = "") -> None:
     columns = [column for column in rows[0] if column != without]
-    with Path(__file__).with_name(name).open("w", newline="") as file:
+    with (Path(__file__).parent / name).open("w", newline="") as file:
         writer = csv.DictWriter(file, columns, extrasaction="ignore", lineterminator="\n")
         writer.writeheader()
         writer.writerows(rows)
+
+
+def write_months() -> None:
+    """April's labels and two of June's columns are shuffled, and September's fees are cents."""
+    chance = random.Random(2)
+    Path(__file__).with_name("months").mkdir(exist_ok=True)
+    for month in range(1, 13):
+        rows = [customer(1000 * month + number, chance) for number in range(1000)]
+        for column in {4: ["churned"], 6: ["tenure_months", "support_calls"]}.get(month, []):
+            cells = chance.sample([row[column] for row in rows], len(rows))
+            rows = [row | {column: cell} for row, cell in zip(rows, cells, strict=True)]
+        if month == 9:
+            rows = [row | {"monthly_fee": str(row["monthly_fee"]).replace(".", "")} for row in rows]
+        write(f"months/{month:02}.csv", rows)
 
 
 def main() -> None:
@@ -66,4 +84,4 @@ def main() -> None:
 
 
 if __name__ == "__main__":
-    main()
+    write_months() if sys.argv[1:] == ["months"] else main()

@@ -119,6 +119,19 @@ def _evaluate(parser: ArgumentParser) -> None:
     _options(parser, EvaluateOptions)
 
 
+def _drift(parser: ArgumentParser) -> None:
+    from app.schemas.drift import DEFAULT_HOURS, DriftOptions
+
+    parser.usage = "%(prog)s MODEL [FILE] [options]"
+    parser.add_argument("model", metavar="MODEL", help=_MODEL)
+    _data(parser, nargs="?")
+    meaning = f"Without FILE, how far back to look at what was scored (default: {DEFAULT_HOURS})."
+    parser.add_argument("--hours", dest=f"{_OPTION}hours", metavar="HOURS", help=meaning)
+    parser.add_argument("--check", action="store_true", help="Exit with 8 if a column has drifted.")
+    _client(parser, as_json="Print every figure as JSON.")
+    _options(parser, DriftOptions)
+
+
 def _models(parser: ArgumentParser) -> None:
     parser.add_argument("model", metavar="MODEL", nargs="?", help=_MODEL)
     parser.add_argument("--all", action="store_true", help="List all, not just the newest page.")
@@ -244,6 +257,7 @@ COMMANDS: dict[str, tuple[str, Callable[[ArgumentParser], None]]] = {
     "train": ("Fit a model to a file of labelled rows.", _train),
     "predict": ("Score a file's rows.", _predict),
     "evaluate": ("Measure a model on a file of labelled rows.", _evaluate),
+    "drift": ("Compare the rows scored lately, or a file's, with the training rows.", _drift),
     "models": ("List the models, or describe one.", _models),
     "report": ("Save a model's report, as one HTML page.", _download),
     "export": ("Save a model as a JSON document, or as SQL.", _export),

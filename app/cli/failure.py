@@ -15,6 +15,7 @@ class Exit(IntEnum):
     NOT_FOUND = 5
     NOT_CONVERGED = 6
     NOT_SERVED = 7
+    DRIFTED = 8
     INTERRUPTED = 130
 
 

@@ -89,6 +89,23 @@ def show_evaluation(evaluation: Json) -> None:
     _notices(evaluation["notices"])
 
 
+def show_drift(drift: Json) -> None:
+    _paragraph(f"Model {drift['model_id']}")
+    if not drift["rows"]:
+        print("It has scored no rows in that time.")
+        return
+    print(f"{drift['rows']:,} rows; the score's PSI is {_share(drift['score']['psi'])}.")
+    drifted, figures = drift["drifted"], ("psi", "missing_rate", "unseen_rate", "out_of_range_rate")
+    columns = sorted(drift["columns"], key=lambda c: (c["name"] not in drifted, -(c["psi"] or 0)))
+    rows = [(c["name"], *(_share(c[key]) for key in figures)) for c in columns[:_MAX_RANKED]]
+    _table(("column", "PSI", "missing", "unseen", "out of range"), rows)
+    if len(columns) > _MAX_RANKED:
+        print(f"These are the first of {len(columns):,} columns; --json gives all.")
+    print()
+    _paragraph(f"Drifted: {', '.join(drifted)}" if drifted else "No column has drifted.")
+    _notices(drift["notices"])
+
+
 def show_models(listing: Json) -> None:
     if not listing["models"]:
         print("There are no models yet; make one with `logitd train`.")

@@ -1,12 +1,15 @@
 """Checks on an imported document's record of its fit, which the card and the report rely on."""
 
+import math
 from collections.abc import Iterable
 from dataclasses import astuple
+from itertools import zip_longest
 
 from app.schemas.document import PortableModel
 from app.schemas.query import validated
 from app.schemas.train import TrainOptions
 from core.data.table import NUMERIC, Label
+from core.drift import reference
 from core.errors import DataError
 from core.metrics.summary import Metrics, Roc
 from core.notices import MAX_COLUMNS
@@ -51,6 +54,8 @@ def check_record(document: PortableModel, encoding: Encoding) -> None:
             _check_metrics(metrics, document.classes, f"metrics.{kind}")
     if document.boundary:
         _check_boundary(document.boundary, encoding, len(document.classes))
+    if document.reference:
+        _check_reference(document.reference, encoding)
 
 
 def _check_fit(fit: FitSummary) -> None:
@@ -115,6 +120,21 @@ def _check_boundary(boundary: Boundary, encoding: Encoding, classes: int) -> Non
         for x, y, code, rows in boundary.counts
     )
     require(inside and _are_counts([boundary.omitted]), "boundary", "has a count out of range")
+
+
+def _check_reference(given: reference.Reference, encoding: Encoding) -> None:
+    names = {histogram.name for histogram in given.columns}
+    sound = len(given.columns) == len(names & encoding.required.keys()) <= reference.MAX_COLUMNS
+    require(sound, "reference", "must give columns in use, each once (it may be left out)")
+    for histogram in (given.score, *given.columns):
+        low, high = histogram.bounds or (-math.inf, math.inf)
+        cuts, counts, spare = [low, *histogram.edges, high], histogram.counts, histogram.spare
+        sound = len(cuts) <= reference.MAX_BINS + 1 and cuts == sorted(cuts)
+        require(sound, "reference", "has too many edges, or some out of order")
+        sound = len(spare) <= len(counts) <= reference.WIDTH and (any(counts) or not counts)
+        pairs = zip_longest(spare, counts, fillvalue=0)
+        sound = sound and all(0 <= few <= count < _MAX_COUNT for few, count in pairs)
+        require(sound, "reference", "has too many counts, or one out of range")
 
 
 def _is_curve(roc: Roc) -> bool:

@@ -12,6 +12,7 @@ from app.schemas.document import PortableModel, Scorer, describe
 from app.schemas.groups import state_of
 from app.schemas.models import CardMetrics, SummaryBody
 from app.schemas.train import TrainOptions
+from core.drift.learning import estimate
 from core.model import Model
 from core.options import Limits
 from core.stats.importance import importance
@@ -58,6 +59,7 @@ def pack_fit(
         options=options.model_dump(mode="json", exclude={"name", "force", "like", "metadata"}),
         metadata=options.metadata,
         boundary=trained.boundary,
+        reference=model.reference,
     )
     return _pack(document, model)
 
@@ -81,6 +83,11 @@ def unpack(document: bytes) -> Model:
 def _pack(document: PortableModel, model: Model) -> Packed:
     if document.importance is None and document.fit:
         document.importance = importance(model, None)
+    if document.reference is None:
+        # Shares and deviations that were weighted do not describe the rows as they came.
+        weighted = any(document.options.get(key) for key in ("weight", "class_weight"))
+        rows = document.fit.rows if document.fit and not weighted else None
+        document.reference = estimate(model.encoding.inputs, document.importance, rows)
     return Packed(
         document=document.model_dump_json().encode(),
         card=document.card_body().model_dump_json().encode(),

@@ -30,7 +30,7 @@ class Need(IntEnum):
 
 _PROBES = re.compile(r"/healthz|/readyz|/v2/health/(live|ready)")
 _DOCS = re.compile(r"/|/openapi\.json|/docs(/[^/]*)?")
-_PREDICTING = re.compile(r"/predict|/v2|/v2/models/.+|/v1/models(/.+)?")
+_PREDICTING = re.compile(r"/predict|/metrics|/v2|/v2/models/.+|/v1/models(/.+)?")
 _REPORT = re.compile(r"/models/[^/]+/report")
 _HOST = re.compile(r"(?:\[(?P<address>.+)\]|(?P<name>[^:]*))(?::\d*)?")
 _PRIVATE_ENDINGS = (".internal", ".svc", ".cluster.local")

@@ -1,7 +1,7 @@
-"""Prometheus metrics. Every series is known at start-up, so no request can add a label."""
+"""Prometheus metrics. Those of requests are known at start-up, so no caller can add a label."""
 
 from bisect import bisect_left
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from typing import TYPE_CHECKING
 
 from app.edge.counters import SharedCounters
@@ -51,11 +51,13 @@ class Metrics:
     def close(self) -> None:
         self._counters.close()
 
-    def render(self) -> bytes:
+    def render(self, by_name: Mapping[str, Mapping[str, float]]) -> bytes:
         # Slow to import, and start-up can do without.
         from prometheus_client import generate_latest
 
-        return generate_latest(self)
+        from app.edge.name_metrics import NameMetrics
+
+        return generate_latest(self) + generate_latest(NameMetrics(by_name))
 
     def collect(self) -> Iterator["Metric"]:
         from prometheus_client import core

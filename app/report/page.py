@@ -11,6 +11,9 @@ from markupsafe import Markup
 from app.report import charts, effects, example, regions, shapes, wording
 from app.report.palette import Palette
 from app.schemas.document import ModelDocument
+from app.schemas.drift import DEFAULT_HOURS
+from core.arrays import Integers
+from core.drift.comparison import ColumnDrift, Drift, compare
 
 _STYLE = (files("app.report") / "templates" / "style.css").read_text(encoding="utf-8")
 _STYLE_DIGEST = b64encode(sha256(_STYLE.encode()).digest()).decode()
@@ -46,8 +49,10 @@ _TEMPLATES.filters |= {
 }
 
 
-def render(document: ModelDocument, url: str, needs_key: bool) -> str:
-    """The report, with a curl line for the service at `url`."""
+def render(
+    document: ModelDocument, url: str, needs_key: bool, traffic: Integers | None = None
+) -> str:
+    """The report, with a curl line for the service at `url`, and any `traffic`'s drift."""
     model, fit, boundary = document.to_model(), document.fit, document.boundary
     training, held_out = document.metrics.training, document.metrics.cross_validated
     # Where there are figures from rows that the fit did not see, those are the ones to show.
@@ -55,6 +60,7 @@ def render(document: ModelDocument, url: str, needs_key: bool) -> str:
     palette = Palette(model.classes, metrics)
     drawn = shapes.draw(model, palette)
     target = document.options.get("target")
+    drift = None if traffic is None else compare(model, traffic)
     return _TEMPLATES.get_template("page.html").render(
         style=Markup(_STYLE),
         policy=POLICY,
@@ -77,5 +83,12 @@ def render(document: ModelDocument, url: str, needs_key: bool) -> str:
         roc=metrics and charts.roc(metrics, palette),
         calibration=metrics and charts.calibration(metrics),
         cost=fit and charts.cost(fit),
+        drift=drift,
+        drifting=drift and _worst_first(drift),
+        drift_hours=DEFAULT_HOURS,
         curl=example.curl_line(url, document.model_id, model.encoding, needs_key),
     )
+
+
+def _worst_first(drift: Drift) -> list[ColumnDrift]:
+    return sorted(drift.columns, key=lambda c: (c.name not in drift.drifted, -(c.psi or 0)))

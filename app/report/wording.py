@@ -63,6 +63,9 @@ NOTICES: dict[NoticeCode, tuple[str, str]] = {
         "Each was scored as its column's rare levels, or else as its average.",
     ),
     "missing_value": ("Some values were missing", "Each was scored as its column's average."),
+    "out_of_range": ("Some values were far outside the training range", "Check their units."),
+    "no_reference": ("The training rows were not described", "Little drift can be seen."),
+    "unwatched_column": ("Some columns are not watched", "Their drift shows only in the score."),
 }
 
 

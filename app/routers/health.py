@@ -27,6 +27,7 @@ async def ready(request: Request) -> Health:
 
 @router.get("/metrics", summary="Prometheus metrics", response_class=PlainTextResponse)
 async def metrics(request: Request) -> Response:
-    """Totals over all of this instance's workers."""
-    text = await asyncio.to_thread(request.app.state.metrics.render)
+    """Totals over all of this instance's workers. A predict key may read them."""
+    state = request.app.state
+    text = await asyncio.to_thread(state.metrics.render, await state.services.monitor.totals())
     return Response(text, media_type="text/plain; version=0.0.4")

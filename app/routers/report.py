@@ -19,7 +19,8 @@ async def get_report(request: Request, ref: str) -> HTMLResponse:
     """One self-contained page: it loads nothing, runs no script, and can be saved and sent on."""
     services: Services = request.app.state.services
     url = str(request.base_url).rstrip("/")
-    page = await services.registry.report(ref, url, bool(services.settings.api_keys))
+    needs_key = bool(services.settings.api_keys)
+    page = await services.registry.report(ref, url, needs_key, services.monitor.recent)
     headers = {
         "content-security-policy": f"{page.content_policy}; frame-ancestors 'none'",
         "content-disposition": f'inline; filename="{page.model_id}.html"',

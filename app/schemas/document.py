@@ -20,6 +20,7 @@ from app.schemas.models import (
 )
 from core.data.levels import Levels
 from core.data.table import Kind, Label
+from core.drift.reference import Reference
 from core.model import Model
 from core.notices import Notice
 from core.options import Multiclass
@@ -87,6 +88,9 @@ class Scorer(BaseModel):
     covariance_root: Matrix | None = Field(
         None, description="For `interval`: R, where RᵀR is the covariance of all the `weights`."
     )
+    reference: Reference | None = Field(
+        None, description="Histograms of the training rows, for drift. Omit it by hand."
+    )
     conventions: Conventions = NO_CONVENTIONS
     options: dict[str, JsonValue] = {}
 
@@ -119,8 +123,9 @@ class Scorer(BaseModel):
         root = (
             np.reshape(self.covariance_root, (-1, *weights.shape)) if self.covariance_root else None
         )
+        classes, reference = tuple(self.classes), self.reference or Reference()
         return Model(
-            tuple(self.classes), self.multiclass, self.threshold, self.encoding(), weights, root
+            classes, self.multiclass, self.threshold, self.encoding(), weights, root, reference
         )
 
 

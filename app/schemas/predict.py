@@ -26,7 +26,8 @@ class PredictOptions(TextOptions):
     )
     threshold: Threshold | None = Field(None, description="Use this in place of the model's.")
     strict: bool = Field(
-        False, description="Refuse unseen levels, and missing values where training had none."
+        False,
+        description="Refuse unseen levels, values out of range, and blanks that training lacked.",
     )
     explain: bool = Field(False, description="Add each column's share of each row's log-odds.")
     reasons: Annotated[int, Field(ge=1, le=100), NUMERIC] | None = Field(

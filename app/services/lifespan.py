@@ -8,6 +8,7 @@ from dataclasses import dataclass
 
 from app.services import fitting
 from app.services.jobs import Jobs
+from app.services.monitoring import Monitor
 from app.services.registry import Registry
 from app.services.training import Training
 from app.settings import Settings
@@ -27,6 +28,7 @@ class Services:
     registry: Registry
     jobs: Jobs
     training: Training
+    monitor: Monitor
     _database: Database
 
     @classmethod
@@ -44,14 +46,16 @@ class Services:
             registry = Registry(settings, database, pool)
             await registry.start()
             jobs = Jobs(database)
+            monitor = Monitor(settings, database)
+            stack.push_async_callback(monitor.save_briefly)
             chores = registry.follow_changes, registry.refresh, registry.record_callers
-            for chore in (*chores, jobs.keep_in_touch):
+            for chore in (*chores, jobs.keep_in_touch, monitor.keep_up):
                 stack.push_async_callback(_stop, asyncio.create_task(_repeat(chore)))
             training = Training(settings, database, pool, registry, jobs)
             stack.push_async_callback(lambda: training.drain(seconds_left()))
             if settings.warm_start:
                 pool.warm()
-            yield cls(settings, pool, registry, jobs, training, database)
+            yield cls(settings, pool, registry, jobs, training, monitor, database)
 
     async def ready(self) -> bool:
         """Whether the store answers."""

@@ -19,12 +19,14 @@ from app.formats.payload import Payload
 from app.formats.sheet import no_rows
 from app.replies.writer import Reply, Writer
 from app.schemas.query import Query
-from app.services import evaluation
+from app.services import drift, evaluation
 from app.services.cache import Served
 from app.tables.scoring import Batch
 from app.workers.process import Child
 from core.data.parts import cores
 from core.data.table import Table
+from core.drift.comparison import Drift
+from core.drift.counting import Counts, RowCounter
 from core.model import Model
 from core.options import Limits
 from core.scorer import Asked, Scorer
@@ -54,12 +56,13 @@ class Question(Protocol):
 
 
 class Answer(NamedTuple):
-    """A child's reply has its body in a file, which the receiver closes."""
+    """A child's reply has its body in a file, which the receiver closes, and its `counts`."""
 
     model_id: str
     rows: int
     reply: Reply
     named: bool
+    counts: Counts | None = None
 
 
 Reader = Callable[[Payload], Question]
@@ -86,7 +89,8 @@ class Predictor:
             batch, *more = question.batches(served.model, self._limits)
             large = bool(more) or _is_laborious(served.model, batch.table, question.asked)
             if not large:
-                answer = _answer(question, served, (batch,), None)
+                counter = self._services.monitor.counter(served)
+                answer = _answer(question, served, (batch,), None, counter)
                 self._services.registry.note_caller(served, answer.named)
                 return answer
         async with self._child(large) as child:
@@ -106,6 +110,10 @@ class Predictor:
             if isinstance(outcome, bytes):
                 return outcome
             against = outcome
+
+    async def drift(self, served: Served, payload: Payload, query: Query) -> Drift:
+        async with self._child(payload.size > _INLINE_BYTES) as child:
+            return await child.call(drift.measure, payload, query, served, self._limits)
 
     async def _predict_unread(self, read: Reader, payload: Payload, large: bool) -> Answer:
         """The model is named inside the body, which is parsed once and held in the child."""
@@ -132,6 +140,8 @@ class Predictor:
             scratch.discard(sink)
             raise
         self._services.registry.note_caller(served, answer.named)
+        if answer.counts and (counter := self._services.monitor.counter(served)):
+            counter.merge(answer.counts)
         return answer._replace(reply=answer.reply._replace(body=sink))
 
     @asynccontextmanager
@@ -162,15 +172,21 @@ def _is_laborious(model: Model, table: Table, asked: Asked) -> bool:
 
 
 def _answer(
-    question: Question, served: Served, batches: Iterable[Batch], sink: IO[bytes] | None
+    question: Question,
+    served: Served,
+    batches: Iterable[Batch],
+    sink: IO[bytes] | None,
+    counter: RowCounter | None,
 ) -> Answer:
-    """Reads, scores and writes a batch at a time. A small reply needs no `sink`."""
+    """Reads, scores, writes and counts a batch at a time. A small reply needs no `sink`."""
     scorer, writer = Scorer(served.model, question.asked), question.writer(served, sink)
     for table, kept, faults, notices in batches:  # noqa: B007
         above = scorer.rows
         for scored in scorer.score(table, faults):
             start, stop = scored.start - above, scorer.rows - above
             writer.add(scored, kept and {name: cells[start:stop] for name, cells in kept.items()})
+            if counter:
+                counter.add(scored.prediction)
     if not scorer.rows:
         raise no_rows()
     reply = writer.finish([*notices, *scorer.notices()])
@@ -203,12 +219,12 @@ def _score_payload(
 
 def _score_into(sink: IO[bytes], question: Question, served: Served, limits: Limits) -> Answer:
     """The reply is complete before any of it is sent, so a bad row can still be refused."""
-    batches = question.batches(served.model, limits)
+    batches, counter = question.batches(served.model, limits), RowCounter(served.model)
     try:
         with os.fdopen(sink.fileno(), "wb", closefd=False) as file:
-            answer = _answer(question, served, batches, file)
+            answer = _answer(question, served, batches, file, counter)
             assert isinstance(answer.reply.body, bytes)
             file.write(answer.reply.body)
     except OSError as error:
         raise no_space("the reply", error) from None
-    return answer._replace(reply=answer.reply._replace(body=b""))
+    return answer._replace(reply=answer.reply._replace(body=b""), counts=counter.total())

@@ -2,6 +2,7 @@
 
 import asyncio
 import pickle
+from collections.abc import Awaitable, Callable
 from contextlib import suppress
 from functools import partial
 
@@ -19,12 +20,16 @@ from app.store.database import Database, StoreError
 from app.store.publishing import Origin
 from app.workers import kept_models
 from app.workers.pool import Pool
+from core.arrays import Integers
 from core.model import Model
 
 # Parsing holds the interpreter's lock, so past this size it is done in another process.
 _THREAD_BYTES = 8 << 20
 # A model is loaded once, but its report may be asked for again and again.
 _REPORT_THREAD_BYTES = 512 << 10
+
+# The histograms of the rows that a model has scored lately, by its ID.
+Traffic = Callable[[str], Awaitable[Integers | None]]
 
 
 class Registry:
@@ -65,10 +70,11 @@ class Registry:
             with suppress(ApiError):
                 await self.resolve(ref)
 
-    async def report(self, ref: str, url: str, needs_key: bool) -> reporting.Page:
+    async def report(self, ref: str, url: str, needs_key: bool, traffic: Traffic) -> reporting.Page:
         identity, document = await self.export(ref)
+        counts = await traffic(identity.model_id)
         aside = asyncio.to_thread if len(document) <= _REPORT_THREAD_BYTES else self._pool.run
-        return await aside(reporting.draw, identity, document, url, needs_key)
+        return await aside(reporting.draw, identity, document, url, needs_key, counts)
 
     async def card(self, ref: str) -> Card:
         return Card(*await self._database.read(models.fetch, ref, "card"))

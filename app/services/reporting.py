@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 from app.schemas.document import ModelDocument
 from app.schemas.models import Identity
+from core.arrays import Integers
 
 
 class Page(NamedTuple):
@@ -12,8 +13,10 @@ class Page(NamedTuple):
     content_policy: str
 
 
-def draw(identity: Identity, document: bytes, url: str, needs_key: bool) -> Page:
+def draw(
+    identity: Identity, document: bytes, url: str, needs_key: bool, traffic: Integers | None
+) -> Page:
     from app.report import page  # Jinja is kept out of the service's start-up.
 
     parsed = ModelDocument.model_validate_json(identity.joined(document))
-    return Page(identity.model_id, page.render(parsed, url, needs_key), page.POLICY)
+    return Page(identity.model_id, page.render(parsed, url, needs_key, traffic), page.POLICY)

@@ -13,7 +13,7 @@ from app.errors import ApiError
 from app.schemas.models import Identity, SummaryBody, timestamp
 from app.schemas.names import is_model_id, split_ref
 from app.store import changes
-from app.store.tables import contents, jobs, models, versions
+from app.store.tables import contents, histograms, jobs, models, versions
 from core.errors import quote, some
 
 Part = Literal["signature", "card", "document"]
@@ -130,7 +130,7 @@ def remove(connection: Connection, ref: str, force: bool) -> Identity:
             "model_in_use",
             f"this model is kept as {listed}; add force=true to delete it and those versions",
         )
-    for table in (versions, contents, models):
+    for table in (versions, histograms, contents, models):
         connection.execute(delete(table).where(table.c.model_id == model_id))
     # A retry can no longer be given this model, so it may train a new one.
     connection.execute(update(jobs).where(jobs.c.model_id == model_id).values(idempotency_key=None))

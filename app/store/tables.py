@@ -75,6 +75,25 @@ versions = Table(
     Column("threshold", Double),
 )
 
+# Counts of the rows that a model scored in an hour since 1970, by the database's clock.
+histograms = Table(
+    "logitd_histograms",
+    metadata,
+    Column("model_id", String, primary_key=True),
+    Column("hour", Integer, primary_key=True, autoincrement=False, index=True),
+    Column("counts", LargeBinary, nullable=False),
+)
+
+# What /metrics gives for a name on one host and port, and the hour in which it last grew.
+totals = Table(
+    "logitd_totals",
+    metadata,
+    Column("instance", String, primary_key=True),
+    Column("name", String, primary_key=True),
+    Column("hour", Integer, nullable=False),
+    Column("series", LargeBinary, nullable=False),
+)
+
 changes = Table(
     "logitd_changes",
     metadata,

@@ -47,6 +47,11 @@ def merge(a: Counts, b: Counts) -> Counts:
     return a | b | {text: a[text].plus(b[text]) for text in a.keys() & b.keys()}
 
 
+def fewest_rows(levels: Levels) -> int:
+    """How many training rows a level of this column needed, to be named."""
+    return _POOL_BELOW_ROWS if levels.pooled or len(levels.names) > _POOL_ABOVE_LEVELS else 1
+
+
 def to_levels(counts: Counts, *, exact: bool) -> tuple[Levels, bool]:
     """The column's levels, and whether any spellings were merged."""
     if exact:

@@ -37,9 +37,7 @@ class Tuned(NamedTuple):
     theta: Floats | None
 
 
-def tune(
-    data: Labelled, problem: Problem, l2: Strength, l1: Strength, reporter: Reporter
-) -> Tuned:
+def tune(data: Labelled, problem: Problem, l2: Strength, l1: Strength, reporter: Reporter) -> Tuned:
     """The strengths with the least held-out loss. If both are "cv", they are kept equal."""
     folds.require_rows(data, LEAST_CLASS_ROWS, '"cv"')
     count = min(_FOLDS, folds.most(data))

@@ -1,23 +1,30 @@
-"""Cells that training never saw the like of: unknown levels, and gaps in full columns."""
+"""Cells that training never saw the like of: unknown levels, new gaps, and far-off numbers."""
 
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass, field
-from math import isnan
+from math import floor, isnan
 from typing import Literal
 
 import numpy as np
 
 from core.arrays import Integers, Mask
-from core.data.table import Label
+from core.data.table import Kind, Label
 from core.errors import DataError, quote, some
 from core.notices import Notice, NoticeCode, notice
 from core.terms.inputs import Cells, Inputs
 
-Code = Literal["unseen_level", "missing_value"]
+Code = Literal["unseen_level", "missing_value", "out_of_range"]
 Flag = tuple[NoticeCode, str, Mask]
 
 _EXAMPLES = 3
 _ROWS_NAMED = 5
+_FAR = "a value far outside what training saw"
+# What a row has: in general, and with the value.
+_CELL: dict[Code, tuple[str, str]] = {
+    "missing_value": ("no value", ""),
+    "unseen_level": ("an unseen level", "the unseen level {}"),
+    "out_of_range": (_FAR, _FAR + ", {},"),
+}
 
 
 @dataclass
@@ -30,9 +37,10 @@ class Unseen:
     masks: dict[tuple[Code, str], Mask] = field(default_factory=dict)
     examples: dict[str, list[Label]] = field(default_factory=dict)
 
-    def add(self, cells: Cells) -> None:
+    def add(self, cells: Cells, far: Iterable[tuple[int, Mask, float]]) -> None:
+        """`far` has the columns with values out of range: their rows, and the first value."""
         first = cells.first_row - self.start
-        for code, column, mask in self._find(cells):
+        for code, column, mask in self._find(cells, far):
             key = (code, self.inputs.names[column])
             if key not in self.masks:
                 self.masks[key] = np.zeros(self.rows, bool)
@@ -46,9 +54,9 @@ class Unseen:
         for (code, name), mask in self.masks.items():
             stand_in = _stand_in(self.inputs, code, [name])
             for rank, at in enumerate(np.flatnonzero(mask).tolist()):
-                what = "no value" if code == "missing_value" else "an unseen level"
-                if code == "unseen_level" and not rank:
-                    what = f"the unseen level {quote(self.examples[name][0])}"
+                what, with_example = _CELL[code]
+                if with_example and not rank:
+                    what = with_example.format(quote(self.examples[name][0]))
                 row = 1 + (self.start + at if places is None else places[at])
                 message = (
                     f"row {row} has {what} in column {quote(name)}, and strict is set; "
@@ -62,8 +70,13 @@ class Unseen:
         counts.add(self, None)
         return counts.notices()
 
-    def _find(self, cells: Cells) -> Iterator[tuple[Code, int, Mask]]:
+    def _find(
+        self, cells: Cells, far: Iterable[tuple[int, Mask, float]]
+    ) -> Iterator[tuple[Code, int, Mask]]:
         inputs = self.inputs
+        for column, mask, value in far:
+            self.examples.setdefault(inputs.names[column], [_shown(value, inputs.kinds[column])])
+            yield "out_of_range", column, mask
         if (blanks := cells.blanks()) is not None:
             for index in np.flatnonzero(blanks.any(axis=0) & ~inputs.blanks[inputs.numeric]):
                 yield "missing_value", inputs.numeric[index], blanks[:, index]
@@ -86,7 +99,7 @@ class Unseen:
 class _Count:
     rows: int = 0
     first: list[int] = field(default_factory=list)
-    columns: dict[str, list[Label]] = field(default_factory=dict)  # with any levels as examples
+    columns: dict[str, list[Label]] = field(default_factory=dict)  # with any values as examples
 
 
 @dataclass
@@ -113,12 +126,13 @@ class UnseenCounts:
 
     def _notice(self, code: Code, count: _Count) -> Notice:
         columns = count.columns
-        if code == "unseen_level":
+        if code != "missing_value":
             shown = [
                 f"{quote(name)}: {', '.join(map(quote, columns[name]))}"
                 for name in list(columns)[:_EXAMPLES]
             ]
-            what = f"a level that the model does not know (such as {'; '.join(shown)})"
+            what = _FAR if code == "out_of_range" else "a level that the model does not know"
+            what += f" (such as {'; '.join(shown)})"
         else:
             what = f"no value for {some(columns, len(columns))}, which had no gaps in training"
         if count.first:
@@ -137,7 +151,15 @@ def may_be_unseen(cells: Cells) -> bool:
     return cells.gaps is not None
 
 
+def _shown(value: float, kind: Kind) -> Label:
+    if kind == "date" and abs(value) < 1e9:
+        return str(np.datetime64(floor(value), "D"))
+    return int(value) if value.is_integer() and abs(value) < 1e15 else float(value)
+
+
 def _stand_in(inputs: Inputs, code: Code, names: Collection[str]) -> str:
+    if code == "out_of_range":
+        return "it stands, so check its units"
     levels = inputs.levels.items()
     pooled = {found.pooled for column, found in levels if inputs.names[column] in names}
     if code == "missing_value" or True not in pooled:

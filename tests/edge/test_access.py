@@ -48,7 +48,7 @@ def test_only_the_report_takes_the_key_as_a_password(guarded):
 def test_a_predict_key_may_only_predict(guarded):
     headers = {"authorization": "bearer reader-secret"}
     for method, path in operations(guarded.client):
-        allowed = path in OPEN or path.startswith(("/predict", "/v1", "/v2"))
+        allowed = path in OPEN or path.startswith(("/predict", "/metrics", "/v1", "/v2"))
         status = guarded.client.request(method, path, headers=headers).status_code
         assert status not in (401, 403) if allowed else status == 403, path
 

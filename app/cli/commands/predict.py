@@ -41,8 +41,8 @@ def run(arguments: Namespace) -> None:
         save(reply, noticed.counting(write) if form == "csv" else write, bars)
     if noticed.count:
         say(
-            f"logitd: {noticed.count:,} of {noticed.rows:,} rows had a level or a blank that "
-            "training did not; see the notices column, or refuse them with --strict"
+            f"logitd: {noticed.count:,} of {noticed.rows:,} rows had a value or a blank unlike "
+            "any in training; see the notices column, or refuse them with --strict"
         )
     elif codes := reply.headers.get("x-notices"):
         say(f"logitd: there were notices ({codes}); --json gives their messages")
