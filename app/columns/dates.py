@@ -51,10 +51,12 @@ def _expanded(spelling: str) -> str:
 
 _YEAR = " ?(?P<year>[0-9]{4}|[0-9]{2})"
 _NTH = "%d(?:st|nd|rd|th)?"
-_TIME = "(?:(?:t|:|,? +)%H:%M(?::%S(?:[.,]%f)?)?[ \u202f]?%p? ?%Z?%z?)?"
+_CLOCK = "%H[:.]%M(?:[:.]%S(?:[.,]%f)?)?[ \u202f]?%p? ?%Z?%z?"
+_TIME = f"(?:(?:t|:|,? +(?:at )?){_CLOCK})?"
 # Each spelling of a day, with how its first two numbers may be ordered.
 _DAYS = [
     ("%Y[-/.] ?%m[-/., ]%d", "fixed"),
+    ("%Y[年년] ?%m[月월] ?%d[日일]", "fixed"),
     (f"%Y[-/. ] ?%b[-/., ]{_NTH}", "fixed"),
     (f"%b[-/. ]{_NTH}[-/., ]{_YEAR}", "fixed"),
     (f"{_NTH}[-/. ]? ?%b[-/., ]?{_YEAR}", "fixed"),
@@ -65,7 +67,8 @@ _DAYS = [
 ]
 _SPELLINGS = [
     *((_expanded(f"(?:%a,? )?{day}{_TIME}"), order) for day, order in _DAYS),
-    *((_expanded(month), "month") for month in ("%Y-(?P<month>[0-9]{2})", "%b[- ]?%Y")),
+    (_expanded(f"%a %b %d {_CLOCK} %Y"), "fixed"),  # as C's asctime writes it
+    *((_expanded(month), "month") for month in ("%Y-(?P<month>[0-9]{2})", "%b[- ]?%Y", "%m/%Y")),
 ]
 _order_in = re.compile(r"(?<!%[Yy].)%([dm].)%[dm]").search
 
@@ -199,13 +202,13 @@ def full_year(short: Any, first_year: int) -> Any:
 
 
 def middle_year(short_years: Collection[int]) -> int:
-    """The middle of the shortest run of years that has all these, placed in 1940 to 2039."""
+    """The middle of the shortest run of years that has all these, placed in 1935 to 2034."""
     runs = (
         [full_year(year, first) for year in short_years]
         for first in sorted(full_year(year, 1930) for year in short_years)
     )
     run = min(runs, key=lambda years: max(years) - min(years))
-    return int(full_year((min(run) + max(run) + 1) // 2, 1940))
+    return int(full_year((min(run) + max(run) + 1) // 2, 1935))
 
 
 @lru_cache(maxsize=64)

@@ -21,7 +21,7 @@ from app.columns.spelling import Spelling
 from app.columns.tokens import MISSING_LABELS, Missing
 from core.data.levels import NULL_WORDS, spelling_key
 from core.data.table import Kind
-from core.errors import quote
+from core.errors import DataError, quote
 
 # What the request makes of a column:
 #   guess     whatever its values show;
@@ -50,32 +50,36 @@ class Decision(NamedTuple):
 
 @dataclass(frozen=True)
 class Candidate:
-    """A column to decide about. It may be the table's `first`, and the fit may `take_prose`."""
+    """A column to decide about. It may be the table's `first`, and the fit may `take_prose`.
+
+    Unless `learning`, its rows only judge a model, and so need not have two classes.
+    """
 
     name: str
     role: Role
     profile: Profile
     first: bool = False
     take_prose: bool = False
+    learning: bool = True
 
 
 def decide_all(columns: list[Candidate], spelling: Spelling) -> list[Decision]:
-    """Columns bear on each other in two ways: they share a decimal mark, and one has to stay."""
+    """Columns bear on each other in two ways: they share a decimal mark, and a counter may stay
+    for want of other features.
+    """
     marks = (c.profile.marks for c in columns if c.profile.marks and _kind(c, spelling) == "number")
     shown_marks = spelling.decimals.shown.union(*marks)
     spelling = replace(spelling, decimals=replace(spelling.decimals, shown=shown_marks))
     decisions = [decide(column, spelling) for column in columns]
-    features = [
-        at
-        for at, column in enumerate(columns)
-        if column.role not in ("label", "class", "weight", "group")
-        and not isinstance(decisions[at].type, Unused)
-    ]
-    if not features:
-        for at, column in enumerate(columns):
-            if any(remark.topic == "counter" for remark in decisions[at].remarks):
-                decisions[at] = decide(replace(column, role="include"), spelling)
-                break
+    features = sum(
+        column.role not in ("label", "class", "weight", "group") and not isinstance(found, Unused)
+        for column, (found, _) in zip(columns, decisions, strict=True)
+    )
+    for at, column in enumerate(columns):
+        counter = Remark("counter", column.name) in decisions[at].remarks
+        if counter and identifiers.is_series(column.name, column.profile.numbers[0].rows, features):
+            decisions[at] = decide(replace(column, role="include"), spelling)
+            features += 1
     return decisions
 
 
@@ -125,10 +129,10 @@ def _reason_to_leave_out(
     extent = _extent(profile, spelling)
     if extent.rows and identifiers.names_rows(name, column.first):
         return "identifier"
-    if (extent.never_repeats or profile.strays) and identifiers.is_id_name(name):
+    if (extent.rarely_repeats or profile.strays) and identifiers.is_id_name(name):
         unique = identifiers.text_reason(profile.texts) if profile.strays else True
         return "identifier" if unique else None
-    return "counter" if identifiers.counts_rows(extent, column.first) else None
+    return "counter" if identifiers.counts_rows(name, extent, column.first) else None
 
 
 def _extent(profile: Profile, spelling: Spelling) -> Extent:
@@ -186,6 +190,8 @@ def _date(column: Candidate, spelling: Spelling) -> Decision:
 
 def _recurring(column: Candidate, spelling: Spelling) -> tuple[tuple[str, ...], list[Remark]]:
     """The words that get terms. The converter refuses any other."""
+    if not column.profile.words.rows:
+        return (), []
     counts = words_of(column.profile, spelling)
     words = tuple(sorted(word for word, rows in counts.most_common(MOST_WORDS) if rows > 1))
     return words, [Remark("words", column.name, shown(words))] * bool(words)
@@ -205,10 +211,19 @@ def _label(column: Candidate, spelling: Spelling) -> Decision:
         return Decision(found)
     missing = own | MISSING_LABELS if spelling.origin != "body" else own
     dropped = sorted(text for key, text in texts.items() if key and key in missing - own)
+    kept = texts.keys() - missing
+    if dropped and column.learning and len(kept) == 1 and not profile.variety:
+        raise DataError(
+            "one_class",
+            f"every label is {quote(texts[kept.pop()])} or {shown(dropped)}, which is read as "
+            f"missing; if that is a class, name {quote(column.name)} in `categorical`",
+        )
     remarks = [Remark("no label", column.name, shown(dropped))] * bool(dropped)
     return Decision(LabelCategory("category", Missing(missing)), tuple(remarks))
 
 
 def label_type(name: str, labels: Column, spelling: Spelling) -> ColumnType:
-    """For labels that are all at hand."""
-    return decide(Candidate(name, "label", profile_of(labels, spelling)), spelling).type
+    """For labels that a model is judged on."""
+    return decide(
+        Candidate(name, "label", profile_of(labels, spelling), learning=False), spelling
+    ).type

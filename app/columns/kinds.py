@@ -15,7 +15,7 @@ _MOSTLY = 0.95
 _FEW_LEVELS = 10
 _MANY_MEASUREMENTS = 20
 _is_bound = re.compile(r"\s*[<>≤≥]=?\s*-?[0-9.,]+\s*").fullmatch
-_has_digits = re.compile(r"[^#]*[0-9][^+]*").fullmatch  # but not #DIV/0! or 3+
+_has_digits = re.compile(r"[^#]*[0-9].*").fullmatch  # but not #DIV/0!
 _measured = re.compile(r"-?[0-9]++(?:[.,][0-9]++)*+\s?((?:°|[^\W\d_])[^0-9]{0,11})").fullmatch
 
 
@@ -33,6 +33,8 @@ def kind_of(profile: Profile, spelling: Spelling, *, allow_words: bool = True) -
     codes = kind == "number" and "zero-led" in traits and not traits & {"point", "comma"}
     if codes or "declared" in traits:
         return "category"
+    if not (rivals or profile.words.rows):
+        return kind
     if not values.rows and profile.words.share < 1:
         return "category"
 
@@ -44,14 +46,24 @@ def kind_of(profile: Profile, spelling: Spelling, *, allow_words: bool = True) -
     if not allow_words or not values.rows or rivals or unsampled:
         return kind if mostly else "category"
     variety = len(profile.variety)
-    # A few whole numbers that recur, beside words that do, are levels such as 0, 1, 2, 3+.
     if variety <= _FEW_LEVELS and values.whole and (variety < 5 or values.rows >= 2 * variety):
-        return kind if mostly and 1 in words.values() else "category"
-    # Measurements have a few notes among them. Ticket numbers have many, or others like themselves.
-    notes = [word for word in words if not _is_bound(word)]
-    alike = sum(bool(_has_digits(word)) or len(word) == words[word] == 1 for word in notes)
-    few = len(notes) <= min(MOST_WORDS, variety / 2) and alike < (2 if values.whole else 3)
-    return kind if mostly or few else "category"
+        slip = mostly and any(rows == 1 and word[-1] != "+" for word, rows in words.items())
+        return "category" if not slip and _are_levels(words, variety) else kind
+    return "category" if not mostly and _are_codes(words, variety, values.whole) else kind
+
+
+def _are_levels(words: Counter[str], variety: int) -> bool:
+    """Whether words beside a few whole numbers are more of their scale, as in 0, 1, 2, 3+."""
+    notes = [word for word in words if variety < 5 or not _is_bound(word)]
+    return max(len(notes), 2) >= variety or any(len(w) == 1 or _has_digits(w) for w in notes)
+
+
+def _are_codes(words: Counter[str], variety: int, whole: bool) -> bool:
+    """Measurements have a few notes among them. Ticket numbers have many, or others like them."""
+    notes = [word for word in words if not (_is_bound(word) or word[-1] == "+")]
+    alike = [words[w] for w in notes if _has_digits(w) or len(w) == words[w] == 1]
+    most_alike = max(1 if whole else 2, 0 if 1 in alike else variety / 10)
+    return len(notes) > min(MOST_WORDS, variety / 2) or len(alike) > most_alike
 
 
 def words_of(profile: Profile, spelling: Spelling) -> Counter[str]:

@@ -6,7 +6,7 @@ from functools import lru_cache
 from typing import NamedTuple
 
 _LONGEST = 400
-_MONEY = "[$€£¥₹]"
+_MONEY = "(?:[A-Z]{0,2}[$]|[€£¥₹₩₽₺])"
 _GAP = "[ \u00a0\u202f\u2009]"
 _EXPONENT = "(?:[eE][+-]?[0-9]+)?"
 _DRESSED = (

@@ -40,6 +40,7 @@ Trait = Literal[
 ]
 
 _VARIETY = 64
+_NO_VALUES, _NO_TEXTS = Extent(), Sample()
 
 
 @dataclass(frozen=True)
@@ -52,14 +53,14 @@ class Profile:
     """
 
     traits: frozenset[Trait] = frozenset()
-    numbers: tuple[Extent, Extent] = (Extent(), Extent())
+    numbers: tuple[Extent, Extent] = (_NO_VALUES, _NO_VALUES)
     marks: frozenset[str] = frozenset()
-    dates: Extent = field(default_factory=Extent)
+    dates: Extent = _NO_VALUES
     orders: frozenset[str] = frozenset(ORDERS)
     short_years: frozenset[int] = frozenset()
     variety: frozenset[float] = frozenset()
-    words: Sample = field(default_factory=Sample)
-    texts: Sample = field(default_factory=Sample)
+    words: Sample = _NO_TEXTS
+    texts: Sample = _NO_TEXTS
     lengths: Counter[int] = field(default_factory=Counter)
 
     def __add__(self, later: "Profile") -> "Profile":
@@ -77,9 +78,9 @@ class Profile:
         )
 
     @cached_property
-    def strays(self) -> Counter[str]:
+    def strays(self) -> dict[str, int]:
         """The `words` that do not mean "missing" among numbers."""
-        return Counter({word: n for word, n in self.words.counts.items() if not is_missing(word)})
+        return {word: n for word, n in self.words.counts.items() if not is_missing(word)}
 
     @property
     def needs_spelling(self) -> bool:
@@ -123,7 +124,7 @@ def _of_cells(cells: Cells, spelling: Spelling) -> Profile:
         "comma": any("," in text for text in written),
     }
 
-    by_point = by_comma = dates = Extent()
+    by_point = by_comma = dates = _NO_VALUES
     values = np.empty(0)
     if numeric.any():
         mark = spelling.decimals.given or min(marks, default=None)

@@ -1,8 +1,9 @@
 """What was decided about the columns, as notices that name the option which overrides each."""
 
 from collections.abc import Iterable, Sequence
-from datetime import date, timedelta
 from typing import Any, Literal, NamedTuple
+
+import numpy as np
 
 from app.columns.identifiers import Reason
 from core.errors import quote, some
@@ -89,7 +90,11 @@ class Remark(NamedTuple):
 
 def shown(values: Sequence[Any], dates: bool = False) -> str:
     if dates:
-        return ", ".join(str(date(1970, 1, 1) + timedelta(days // 1)) for days in values)
+        # The last microsecond of 9999 is the year 10000 to a float.
+        days = np.minimum(
+            np.floor(values).astype(int).astype("datetime64[D]"), np.datetime64("9999-12-31")
+        )
+        return ", ".join(map(str, np.unique(days)))
     plain = (int(v) if isinstance(v, float) and v.is_integer() else v for v in values)
     return some(plain, len(values))
 

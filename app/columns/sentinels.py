@@ -11,31 +11,34 @@ def _day(text: str) -> int:
     return (date.fromisoformat(text) - date(1970, 1, 1)).days
 
 
-_is_nines = re.compile(r"-?(9+(\.9+)?|9+[78]|7{3,}|8{3,})").fullmatch
+# Nines and their neighbours in surveys, and the least integers of 16 and 32 bits.
+_is_customary = re.compile(
+    r"-?(9+[78]?|99+\.9+|7{3,}|8{3,})|-(999\.25|3276[78]|214748364[78])"
+).fullmatch
 # The first and last days of databases, spreadsheets and clocks, and the customary "never".
-_EPOCHS = "0001-01-01 1753-01-01 1800-01-01 1899-12-30 1899-12-31 1900-01-01 1970-01-01"
-_NEVERS = "2099-12-31 2262-04-11 2999-12-31 4712-12-31 9999-01-01 9999-09-09 9999-12-30 9999-12-31"
+_EPOCHS = "1753-01-01 1800-01-01 1899-12-30 1899-12-31 1900-01-01 1970-01-01"
+_NEVERS = "2099-01-01 2099-12-31 2100-01-01 2262-04-11 2999-01-01 2999-12-31 3000-01-01 4712-12-31"
 _DAYS = frozenset(map(_day, f"{_EPOCHS} {_NEVERS}".split()))
 _REAL_DAYS = range(_day("0002-01-01"), _day("9999-01-01"))
 
 
 def is_suspect(number: float) -> bool:
-    return bool(_is_nines(repr(number).removesuffix(".0")))
+    return bool(_is_customary(repr(number).removesuffix(".0")))
 
 
 def is_suspect_day(days: float) -> bool:
-    return isfinite(days) and floor(days) in _DAYS
+    return isfinite(days) and (floor(days) in _DAYS or floor(days) not in _REAL_DAYS)
 
 
 def apart(extent: Extent) -> list[float]:
     """The suspect numbers that do not belong with the rest. A short one, like -9, has to recur."""
     low, high = extent.inner
-    # Among amounts of 0 and up, a negative one need not be far to be out of place.
+    # Among amounts that stay near or above 0, a negative one need not be far to be out of place.
     return [
         value
         for value, rows in sorted(extent.outer.items())
         if (_is_far(value, extent) and (rows > 1 or abs(value) > 10))
-        or (value < 0 <= low < high and (rows > 1 or value < -100))
+        or (value < 10 * min(low, 0) and low < high and (rows > 1 or value < -100))
     ]
 
 

@@ -13,7 +13,7 @@ from typing import NamedTuple, Protocol
 from app.columns import conventions
 from app.columns.cells import Column, column_of
 from app.columns.converters import ColumnType, Unused
-from app.columns.decision import Candidate, Role, decide_all
+from app.columns.decision import Candidate, Decision, Role, decide_all
 from app.columns.profile import Profile, profile_of
 from app.columns.remarks import notices_of
 from app.columns.sequences import LISTS, has_lists, lists_of
@@ -55,9 +55,12 @@ class Findings:
 
 
 class _Survey(NamedTuple):
+    """Of one piece, or several. Only the first kind may have its `decisions` already."""
+
     columns: list[Candidate]
     spelling: Spelling
     notices: list[Notice]
+    decisions: list[Decision] | None = None
 
 
 class _Draft(NamedTuple):
@@ -75,10 +78,10 @@ def read_examples(
     verbatim: list[str] = []
     while True:
         drafts = pieces.map(partial(_draft, options, limits, tuple(verbatim)))
-        columns, spelling, notices = drafts.reduce(_survey_of, _merge)
+        columns, spelling, notices, decisions = drafts.reduce(_survey_of, _merge)
         if verbatim or not (verbatim := [c.name for c in columns if c.profile.needs_spelling]):
             break
-    decisions = decide_all(columns, spelling)
+    decisions = decisions or decide_all(columns, spelling)
     types = {c.name: decision.type for c, decision in zip(columns, decisions, strict=True)}
     findings = Findings(
         conventions.learnt(columns, list(types.values()), spelling),
@@ -170,13 +173,15 @@ def _draft(
         found = each_column(survey, range(len(given)), rows.count)
     types: dict[str, ColumnType] = {}
     outcome: Table | DataError | None = None
+    decisions = None
     try:
-        types = {c.name: d.type for c, d in zip(found, decide_all(found, spelling), strict=True)}
+        decisions = decide_all(found, spelling)
+        types = {c.name: d.type for c, d in zip(found, decisions, strict=True)}
         with piece.located():
             outcome = assemble(types, columns.pop, rows, sheet.named)
     except DataError as error:  # What is unclear or wrong in this piece may not be so in the whole.
         outcome = error.with_traceback(None)
-    return _Draft(piece, _Survey(found, spelling, list(rows.notices)), types, outcome)
+    return _Draft(piece, _Survey(found, spelling, list(rows.notices), decisions), types, outcome)
 
 
 def _survey_of(draft: _Draft) -> _Survey:

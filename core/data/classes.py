@@ -25,10 +25,18 @@ def merge_spellings(
         return {value: value for value in rows}, []
     names = commonest_spellings({str(value): count for value, count in rows.items()})
     spelling: dict[Label, Label] = {text: name for text, name in names.items() if name}
+    if _are_symbols(set(spelling.values())):
+        spelling = {text: text.strip() for text, name in names.items() if name}
     if len(set(spelling.values())) == len(spelling):
         return spelling, []
     message = f"Labels in {quote(target)} that differ only in case or outer spaces were merged."
     return spelling, [notice("merged_levels", message, [str(target)])]
+
+
+def _are_symbols(merged: set[Label]) -> bool:
+    """Whether case is all that tells the classes apart, as in the genotypes AA, Aa and aa."""
+    key = spelling_key(str(next(iter(merged)))) if len(merged) == 1 else ""
+    return 0 < len(key) <= 2 and key not in _YES | _NO
 
 
 def order_classes(found: set[Label], positive: Label | None) -> tuple[Label, ...]:

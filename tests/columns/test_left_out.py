@@ -43,6 +43,13 @@ def test_distinct_whole_numbers_are_left_out_by_name(name):
         ("", [1, 2, 3, 1, 2, 3], True, True),
         ("rownames", [1, 1.1, 2, 3], True, True),
         ("hours", np.arange(1, 21), True, False),
+        ("X", np.arange(1, 9), True, True),
+        ("...1", np.arange(1, 31), True, True),
+        ("X", [7, 3, 12, 5], True, False),
+        ("customer_id", [*range(500, 0, -3), 8], False, True),
+        ("store_id", np.arange(300) % 200, False, False),
+        ("risk_index", RANDOM.permutation(300), True, False),
+        ("credit score", 300 + RANDOM.permutation(550)[:300], True, False),
         ("paid", [7, 3, 12, 5], False, False),
         ("risk_index", [7, 3, 12, 5], True, False),
         ("risk_index", RANDOM.permutation(300), False, False),
@@ -54,8 +61,15 @@ def test_a_counter_is_known_by_its_values(name, values, first, dropped):
     assert left_out(file(name, values, first)) == [name] * dropped
 
 
-def test_a_lone_feature_stays():
-    assert left_out(table(dose=range(200), y=np.arange(200) % 2)) == []
+@pytest.mark.parametrize("name", ["dose", "X"])
+def test_a_lone_feature_stays(name):
+    assert left_out(table(**{name: range(200)}, y=np.arange(200) % 2)) == []
+
+
+@pytest.mark.parametrize(("rows", "dropped"), [(10, []), (15, ["trial"])])
+def test_a_short_table_of_several_features_is_no_toy(rows, dropped):
+    a, b = RANDOM.normal(size=(2, rows))
+    assert left_out(table(a=a, trial=range(1, rows + 1), b=b, y=np.arange(rows) % 2)) == dropped
 
 
 def test_a_counter_in_a_file_sorted_by_its_label_predicts_nothing(client):

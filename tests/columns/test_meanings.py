@@ -47,6 +47,13 @@ def test_a_one_off_word_is_refused_however_short_the_column():
     [
         (["0", "1", "2", "3+"] * 5, "category"),
         (["0", "1", "2"] * 40 + ["3+"] * 2, "category"),
+        (["0", "1", "2"] * 40 + ["3+"], "category"),
+        (["2", "3", "4", "5more"] * 5, "category"),
+        (["2", "4", "more"] * 5, "category"),
+        ([*map(str, range(2, 11)), *"JQKA"] * 4, "category"),
+        ([*"12345", "n.a.", "#DIV/0!"] * 5, "number"),
+        ([*"56789", "<5"] * 5, "number"),
+        ([*map(str, AGES), *["under 18", "over 90"] * 9], "number"),
         ([*map(str, range(100, 400, 7)), *(f"PC {n}" for n in range(9))] * 2, "category"),
         ([*map(str, range(1, 17)), "C", "D"], "category"),
         (["true", "false", "unknown"] * 3, "category"),
@@ -59,7 +66,7 @@ def test_levels_and_codes_are_told_from_measurements(cells, kind):
     assert column(cells)[0] == kind
 
 
-@pytest.mark.parametrize("sentinel", [-999, -99, -9999.0, -999.9, -9, -998])
+@pytest.mark.parametrize("sentinel", [-999, -99, -9999.0, -999.9, -9, -998, -999.25, -32768])
 def test_a_sentinel_is_missing(client, sentinel):
     model = Trained(client, with_cells(sentinel))
     assert model.terms["x"] == pytest.approx(BY_AGE.params[1])
@@ -69,8 +76,15 @@ def test_a_sentinel_is_missing(client, sentinel):
 
 def test_only_a_value_that_lies_apart_is_a_sentinel():
     assert column([20_000, 90_000, 45_000, -999])[1][-1] is None
+    assert column([-20, 4000, 1500, -999])[1][-1] is None
     assert column([3, 5, 8, -99, -999])[1][-2:] == [None, None]
-    for cells in ([-2000, 500, -999], [-99, -97.5, -80, -71], [4, 7, 30, -9], [3, 5, -1, -1]):
+    for cells in (
+        [-2000, 500, -999],
+        [-99, -97.5, -80, -71],
+        [4, 7, 30, -9],
+        [3, 5, -1, -1],
+        [3.5, 80, -9.99, -9.99],
+    ):
         assert column(cells)[1] == cells
     assert column([3, 5, -999], include="x")[1] == [3, 5, -999]
 
@@ -101,7 +115,17 @@ def test_missing_holds_for_categories(client):
     assert [model.at("g", v) for v in ("a", None, "NONE", -1)] == pytest.approx([0.25, *[0.75] * 3])
 
 
-@pytest.mark.parametrize("never", ["9999-12-31", "12/31/9999 23:59:59", "1900-01-01", "0001-01-01"])
+@pytest.mark.parametrize(
+    "never",
+    [
+        "9999-12-31",
+        "12/31/9999 23:59:59",
+        "9999-12-31 23:59:59.999999",
+        "3000-01-01",
+        "1900-01-01",
+        "0001-01-01",
+    ],
+)
 def test_a_date_that_means_never_is_missing(client, never):
     days = [date(2020, 1, 1) + timedelta(int(age)) for age in AGES]
     model = Trained(client, with_cells(never, values=days))
@@ -114,6 +138,7 @@ def test_a_date_that_means_never_is_missing(client, never):
     [
         (range(1950, 1996), {}),
         (range(1931, 1961), {}),
+        (range(1920, 1951), {}),
         (range(1928, 2008), {}),
         (range(2019, 2050), {}),
         (range(1945, 1990), {"date_format": "%m/%d/%y"}),
@@ -183,6 +208,41 @@ def test_a_class_spelt_na_is_named_and_can_be_kept(client):
     card = Trained(client, body, categorical="y").card
     assert card["classes"] == ["APAC", "EU", "NA"]
     assert post(client, f"/models/{card['model_id']}/evaluate", body, "csv").json()["rows"] == 120
+
+
+def test_a_lone_class_beside_na_is_refused_by_naming_both():
+    message = refusal(learnt, table(x=AGES, y=["EU", "NA"] * 60), target="y")
+    assert "'EU' or 'NA'" in message
+    assert "`categorical`" in message
+
+
+def test_classes_that_only_case_tells_apart_stay_apart(client):
+    model = Trained(client, table(x=AGES, y=["AA", "Aa", "aa"] * 40))
+    assert model.card["classes"] == ["AA", "Aa", "aa"]
+    assert model.notice("similar_labels")
+    reply = post(client, "/train", table(x=AGES, y=["No", "no"] * 60), "csv", target="y")
+    assert reply.json()["error"]["code"] == "one_class"
+
+
+@pytest.mark.parametrize(
+    ("text", "iso"),
+    [
+        ("Tue May  4 21:30:05 2021", "2021-05-04 21:30:05"),
+        ("Tue May 04 21:30:05 +0100 2021", "2021-05-04 20:30:05"),
+        ("04-MAY-2021 09.30.05.000000 PM", "2021-05-04 21:30:05"),
+        ("May 4, 2021 at 9:30 PM", "2021-05-04 21:30"),
+        ("2021年5月4日", "2021-05-04"),
+        ("05/2021", "2021-05-01"),
+    ],
+)
+def test_dates_as_other_programs_write_them(text, iso):
+    days = np.datetime64(iso, "s").astype(int) / 86_400
+    for rows in (2, 300):
+        assert column([text] * rows) == ("date", pytest.approx([days] * rows, abs=1e-8))
+
+
+def test_a_dollar_sign_may_follow_its_country():
+    assert column(["R$ 12.50", "US$3", "-A$4.25"]) == ("number", [12.5, 3, -4.25])
 
 
 def test_an_infinite_label_is_no_class():

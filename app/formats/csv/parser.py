@@ -131,7 +131,7 @@ class Parser:
                 if "".join(cells[width:]).strip() or _is_remark(cells, width):
                     faults[row] = _ragged(line + 1, row + 1, len(cells), dialect)
                     cells[width - 1 :] = ["".join(cells[width - 1 :])]  # so that it is not blank
-                elif 0 < len(cells) < width and "".join(cells).strip():
+                elif 0 < len(cells) < len(dialect.names) and "".join(cells).strip():
                     short_rows += 1
                 if len(cells) > 1 or width == 1 or "".join(cells).strip():
                     writer.writerow(cells[:width] + [""] * (width - len(cells)))
