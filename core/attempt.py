@@ -20,7 +20,7 @@ from core.solvers.run import OnIteration, Run, Solution
 from core.solvers.tuning import tune
 from core.stats.coefficients import starting_point
 from core.stats.separation import Separation, describe
-from core.terms.columns import Columns
+from core.terms.encoding import Encoding
 
 # Up to this size, full precision costs too little time to notice.
 _SMALL_CELLS = 500_000
@@ -38,11 +38,12 @@ class Attempt:
 
 @np.errstate(over="ignore", invalid="ignore")  # Solvers step back from what is not finite.
 def attempt_fit(
-    data: Labelled, columns: Columns, penalty: Penalty, options: Options, reporter: Reporter
+    data: Labelled, encoding: Encoding, penalty: Penalty, options: Options, reporter: Reporter
 ) -> Attempt:
+    """Tune any strength, and solve. An unpenalised fit is also checked for separation."""
     loss = loss_for(len(data.classes), options.scheme)
     standardize = penalty.standardize and penalty.applies
-    problem = pose(data, columns, loss, standardize=standardize, penalised=penalty.applies)
+    problem = pose(data, encoding, loss, standardize=standardize, penalised=penalty.applies)
     l2, l1, start = penalty.l2, penalty.l1, None
     if l2 == "cv" or l1 == "cv":
         l2, l1, start = tune(data, problem, l2, l1, reporter)
@@ -62,7 +63,7 @@ def attempt_fit(
             return Attempt(problem, penalty, solution, separation)
 
     if options.learning_rate is not None:
-        problem = in_raw_units(problem, data, columns)
+        problem = in_raw_units(problem, data, encoding)
     objective = problem.penalise(problem.objective, l2, l1)
     if options.firth:
         objective = FirthObjective.of(objective)

@@ -27,7 +27,8 @@ from core.progress import Reporter
 from core.results import FitSummary, Inference, Watcher
 from core.stats.coefficients import read_out
 from core.stats.inference import infer
-from core.terms.columns import Columns, learn_columns
+from core.terms.columns import learn_encoding
+from core.terms.encoding import Encoding
 
 
 @dataclass(frozen=True)
@@ -52,6 +53,7 @@ def fit(
     limits: Limits = Limits(),  # noqa: B008
     watch: Watcher | None = None,
 ) -> Fit:
+    """A model and the record of its fit, without the metrics that `train` adds."""
     started = perf_counter()
     reporter = Reporter(watch)
     return fit_labelled(
@@ -62,6 +64,7 @@ def fit(
 def prepare(
     data: Examples | Parts[Examples], options: Options, limits: Limits, reporter: Reporter
 ) -> Labelled:
+    """The rows in pieces, each with its class, weight and group."""
     policy.check_options(options)
     _one_blas_thread()
     reporter.report("encoding", 0)
@@ -83,18 +86,16 @@ def fit_labelled(
     given: Penalty | None = None,
 ) -> Fit:
     """`given` takes the place of any default penalty."""
-    columns = learn_columns(data, options)
-    if columns.encoding.has_text:
+    encoding, decided = learn_encoding(data, options)
+    if encoding.has_text:
         options = replace(options, multiclass=options.multiclass or "softmax")
     loss = loss_for(len(data.classes), options.scheme)
-    policy.check_size(data, columns.encoding, loss, options, limits)
+    policy.check_size(data, encoding, loss, options, limits)
     if options.flexible:
-        attempt = fit_flexible(
-            data, columns.encoding, loss, options.max_interactions, limits, reporter
-        )
+        attempt = fit_flexible(data, encoding, loss, options.max_interactions, limits, reporter)
         penalty = attempt.penalty
     else:
-        attempt, penalty = _fit_as_asked(data, columns, options, reporter, given)
+        attempt, penalty = _fit_as_asked(data, encoding, options, reporter, given)
 
     problem, solution = attempt.problem, attempt.solution
     converged = solution.converged and not attempt.separation
@@ -114,7 +115,7 @@ def fit_labelled(
         rows=data.given_rows,
         seconds=perf_counter() - started,
     )
-    notices = [*data.notices, *columns.notices, *problem.notices, *_doubts(attempt, options)]
+    notices = [*data.notices, *decided, *problem.notices, *_doubts(attempt, options)]
     inference = root = None
     if options.inference and converged:
         inference, root, caveats = infer(data, problem, theta, read, options, reporter.heartbeat)
@@ -126,11 +127,11 @@ def fit_labelled(
 
 
 def _fit_as_asked(
-    data: Labelled, columns: Columns, options: Options, reporter: Reporter, given: Penalty | None
+    data: Labelled, encoding: Encoding, options: Options, reporter: Reporter, given: Penalty | None
 ) -> tuple[Attempt, Penalty]:
     """The fit, and the kind of penalty that it ended up with."""
-    penalty = given or policy.choose_penalty(data, columns.encoding, options)
-    attempt = attempt_fit(data, columns, penalty, options, reporter)
+    penalty = given or policy.choose_penalty(data, encoding, options)
+    attempt = attempt_fit(data, encoding, penalty, options, reporter)
     if attempt.separation and options.inference:
         raise DataError(
             "separation",
@@ -139,7 +140,7 @@ def _fit_as_asked(
         )
     if attempt.separation and not given and policy.leaves_penalty_open(options):
         penalty = policy.for_separation(data, options, attempt.separation)
-        attempt = attempt_fit(data, columns, penalty, options, reporter)
+        attempt = attempt_fit(data, encoding, penalty, options, reporter)
     return smooth(data, attempt, reporter), penalty
 
 

@@ -33,11 +33,13 @@ class Penalty(NamedTuple):
 
 
 def leaves_penalty_open(options: Options) -> bool:
+    """Whether the fit may get a default penalty."""
     given = (options.l2, options.l1, options.learning_rate)
     return given == (None, None, None) and not (options.firth or options.inference)
 
 
 def choose_penalty(data: Labelled, encoding: Encoding, options: Options) -> Penalty:
+    """The caller's penalty; else a ridge if the rows cannot bear the terms; else none."""
     if not leaves_penalty_open(options):
         tuned = "cv" in (options.l2, options.l1) and not data.sparse
         standardize = tuned if options.standardize is None else options.standardize
@@ -86,6 +88,7 @@ def _ridge(data: Labelled, options: Options, why: Notice, *, tuned: bool = False
 
 
 def check_options(options: Options) -> None:
+    """Refuse options that conflict, whatever the data."""
     penalised = bool(options.l2 or options.l1)
     literal = options.learning_rate is not None
     standardized = options.standardize or (options.standardize is None and options.l2 == "cv")
@@ -134,6 +137,7 @@ def check_options(options: Options) -> None:
 def check_size(
     data: Labelled, encoding: Encoding, loss: Loss, options: Options, limits: Limits
 ) -> None:
+    """Refuse a fit that is past the limits, or too large for what the options ask."""
     if options.firth and len(data.classes) > 2:
         raise DataError("invalid_option", f"firth is for two classes, not {len(data.classes)}")
     terms = encoding.width

@@ -67,6 +67,7 @@ def most(data: Labelled) -> int:
 
 
 def require_rows(data: Labelled, least: int, purpose: str) -> None:
+    """Refuse a class of under `least` rows, which the option `purpose` needs."""
     counts = data.counts.sum(axis=0)
     if counts.min() < least:
         rows = "1 row" if counts.min() == 1 else f"{counts.min()} rows"

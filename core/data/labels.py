@@ -1,6 +1,7 @@
 """Giving every row its class and weight."""
 
 from collections import Counter
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import NamedTuple
@@ -9,7 +10,6 @@ import numpy as np
 
 from core.arrays import Floats, Integers
 from core.data.classes import check_classes, doubt_classes, merge_spellings, order_classes
-from core.data.levels import spelling_key
 from core.data.parts import Parts
 from core.data.table import (
     Categories,
@@ -20,7 +20,7 @@ from core.data.table import (
     Table,
     categorise,
 )
-from core.errors import DataError, quote, some
+from core.errors import DataError, near_miss, quote, some
 from core.notices import Notice, notice
 from core.options import Options
 
@@ -110,6 +110,7 @@ class _Census(NamedTuple):
 
 
 def label(parts: Parts[Examples], options: Options, max_classes: int) -> Labelled:
+    """Find the classes, and leave out the rows that have no label or no weight."""
     resolved = parts.map(partial(resolve, options.target, options.weight))
     censuses = resolved.reduce(partial(_count, max_classes), list.__add__)
     rows: Counter[Label] = Counter()
@@ -231,15 +232,17 @@ def _column(table: Table, option: str, name: str | None) -> Numbers | Categories
     return table.column(table.names.index(name))
 
 
-def unknown_column(option: str, name: str, names: tuple[str, ...]) -> DataError:
-    from difflib import get_close_matches
-
-    keys = {spelling_key(known)[:100]: known for known in names[:5000]}
-    near = get_close_matches(spelling_key(name)[:100], keys, 1)
-    hint = f"the columns are {some(names, len(names), 20)}"
-    if near:
-        hint = f"did you mean {quote(keys[near[0]])}?"
+def unknown_column(option: str, name: str, names: Sequence[str]) -> DataError:
+    """The error for an option that names no column."""
+    hint = column_hint(name, names)
     return DataError("unknown_column", f"{option} names {quote(name)}, which is no column; {hint}")
+
+
+def column_hint(name: str, names: Sequence[str]) -> str:
+    """The column that a wrong name was likely meant for, or else a list of them."""
+    if meant := near_miss(name, names[:5000]):
+        return f"did you mean {quote(meant)}?"
+    return f"the columns are {some(names, len(names), 20)}"
 
 
 def _count(max_classes: int, resolved: Resolved) -> list[_Census]:

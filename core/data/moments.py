@@ -50,6 +50,7 @@ def measure(numbers: Floats | Csr, weights: Floats | None) -> Moments:
 
 @np.errstate(all="ignore")
 def merge(a: Moments, b: Moments) -> Moments:
+    """The moments of both sets of rows."""
     weight = a.weight + b.weight
     share = np.where(weight > 0, b.weight / weight, 0)
     gap = b.mean - a.mean

@@ -4,7 +4,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
 
-from core.errors import DataError, near_miss, quote, some
+from core.data.labels import column_hint
+from core.errors import DataError, quote
 from core.formula.arithmetic import Arithmetic
 from core.formula.expansion import Term, category_of, expand
 from core.formula.syntax import Node, parse_expression, parse_formula
@@ -78,9 +79,7 @@ class Formula:
         present = set(names)
         for name, node in (_names(self.left or self.right) | self._mentioned).items():
             if name not in present:
-                meant = near_miss(name, names[:5000])
-                hint = f"the columns are {some(names, len(names), 20)}"
-                hint = f"did you mean {quote(meant)}?" if meant else hint
+                hint = column_hint(name, names)
                 raise node.mistake(f"{quote(name)} is no column; {hint}", "unknown_column")
         aside = dict.fromkeys(options.exclude, "excluded")
         roles = {options.group: "group", options.weight: "weight", options.target: "label"}

@@ -43,6 +43,7 @@ def split(examples: Examples) -> Parts[Examples]:
 
 
 def shape_of(data: Labelled, encoding: Encoding) -> Shape:
+    """The size of the design that the rows will make."""
     if data.sparse and encoding.keeps_sparse:
         entries = data.pieces.reduce(_entries, int.__add__)
         return Shape(data.rows, encoding.width, 0, entries / data.rows, sparse=True)
@@ -60,6 +61,7 @@ def shape_of(data: Labelled, encoding: Encoding) -> Shape:
 
 @np.errstate(over="ignore", invalid="ignore")
 def encode(encoding: Encoding, loss: Loss, shape: Shape, piece: Piece) -> Batches:
+    """A piece's rows of the design, with their labels and weights, in cache-sized batches."""
     # A batch should fit the cache, yet be tall enough to repay its results, which are as wide
     # as the design.
     cells = shape.dense + 3 * loss.outputs + 4

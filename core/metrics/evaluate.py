@@ -45,6 +45,7 @@ def score_examples(
 
 
 def score_piece(model: Model, piece: Piece) -> tuple[Scored, list[Notice]]:
+    """The model's answers for the rows, and notices of what it never saw in training."""
     scores, unseen = model.scores(piece.table)
     log_probabilities = model.loss.log_probabilities(scores)
     scored = Scored(log_probabilities, piece.labels, piece.weights, model.threshold)

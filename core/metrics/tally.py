@@ -67,6 +67,7 @@ class Tally:
 
 
 def tally(scored: Scored, *, exact: bool = False) -> Tally:
+    """The sums for some rows. If `exact`, every score is kept."""
     log_probabilities, labels, weights, threshold = scored
     classes, rows = log_probabilities.shape
     room = math.inf if exact else _room(classes)
@@ -105,6 +106,7 @@ def tally(scored: Scored, *, exact: bool = False) -> Tally:
 
 
 def merge(a: Tally, b: Tally) -> Tally:
+    """The tally of both sets of rows."""
     exact, classes = a.exact and b.exact, len(a.rankings)
     # Runs pile up before they are pooled, since each thinning costs time and a little accuracy.
     room = math.inf if exact else 4 * _room(classes)

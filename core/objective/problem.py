@@ -15,7 +15,6 @@ from core.objective import collinearity, kernels
 from core.objective.cost_model import MAX_DENSE_TERMS
 from core.objective.loss import Loss
 from core.objective.objective import Objective
-from core.terms.columns import Columns
 from core.terms.encoding import Encoding
 
 
@@ -45,10 +44,10 @@ class Problem:
 
 
 def pose(
-    data: Labelled, columns: Columns, loss: Loss, *, standardize: bool, penalised: bool
+    data: Labelled, encoding: Encoding, loss: Loss, *, standardize: bool, penalised: bool
 ) -> Problem:
     """The rows encoded for fitting. Unless `penalised`, baselines and collinear terms are held."""
-    encoding, units = columns.encoding.rebased(data, standardize=standardize, penalised=penalised)
+    encoding, units = encoding.rebased(data, standardize=standardize, penalised=penalised)
     objective = objective_of(data, encoding, loss)
     free = np.ones(encoding.width, bool)
     free[encoding.held(penalised)] = False
@@ -61,15 +60,15 @@ def pose(
     return Problem(encoding, objective, units, notices)
 
 
-def in_raw_units(problem: Problem, data: Labelled, columns: Columns) -> Problem:
+def in_raw_units(problem: Problem, data: Labelled, encoding: Encoding) -> Problem:
     """The same terms and penalty, on the columns just as the caller sent them."""
-    objective = objective_of(data, columns.encoding, problem.objective.loss)
+    objective = objective_of(data, encoding, problem.objective.loss)
     if problem.objective.free is not None:
         objective = objective.restrict(problem.free)
     scale = problem.encoding.from_caller_units(np.ones((1, problem.encoding.width)))[0]
     scale[0] = 1
     units = np.minimum(problem.units * scale[problem.free], 1e100)
-    return Problem(columns.encoding, objective, units, problem.notices)
+    return Problem(encoding, objective, units, problem.notices)
 
 
 def objective_of(data: Labelled, encoding: Encoding, loss: Loss) -> Objective:

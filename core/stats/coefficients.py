@@ -29,6 +29,7 @@ class Coefficients(NamedTuple):
 
 @np.errstate(over="ignore", invalid="ignore")
 def read_out(problem: Problem, theta: Floats) -> Coefficients:
+    """The model and its coefficients, from the solver's θ (classifiers × terms)."""
     encoding = problem.encoding
     wide = problem.objective.widen(theta).copy()
     wide[:, 0] -= encoding.offset_mean
@@ -47,6 +48,7 @@ def read_out(problem: Problem, theta: Floats) -> Coefficients:
 
 
 def starting_point(problem: Problem, objective: Objective, options: Options) -> Floats:
+    """θ (classifiers × terms): `initial_coefficients` in the solver's basis, or zeros."""
     if options.initial_coefficients is None:
         return np.zeros(objective.null.shape)
     shown, terms = _shown(problem)

@@ -10,7 +10,7 @@ from core.arrays import Floats
 from core.data import folds
 from core.data.labels import Labelled, Piece
 from core.model import Model
-from core.stats.explanation import Explanation
+from core.stats.explanation import Explanation, join
 
 MAX_COLUMNS = 1000
 
@@ -73,7 +73,7 @@ def _sums(model: Model, step: int, piece: Piece) -> Floats:
         batch = piece.take(slice(start, start + step))
         explanations: list[Explanation] = []
         model.scores(batch.table, explanations)
-        parts = np.concatenate([each.contributions for each in explanations], axis=1)
+        parts = np.asarray(join(explanations).contributions)
         if model.loss.coupled:
             parts -= parts.mean(axis=0)
         weights = np.ones(len(batch.labels)) if batch.weights is None else batch.weights

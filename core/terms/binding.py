@@ -27,6 +27,7 @@ class Binding:
 
 
 def bind(table: Table, names: tuple[str, ...], kinds: tuple[Kind, ...], used: Mask) -> Binding:
+    """Where a table has the inputs that are `used` (inputs,); a DataError if it lacks one."""
     header = (table.names, table.kinds, table.named)
     if not table.named and len(table.names) != len(names):
         raise DataError(

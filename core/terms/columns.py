@@ -1,7 +1,6 @@
 """What each input column holds, in sum, and whether it varies enough to be of use."""
 
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
 from functools import partial
 
 import numpy as np
@@ -22,32 +21,24 @@ from core.terms.inputs import Inputs
 from core.terms.registry import learn_default
 
 
-@dataclass(frozen=True)
-class Columns:
-    """The encoding in the caller's units, and what was decided on the way to it."""
-
-    encoding: Encoding
-    notices: list[Notice]
-
-
-def learn_columns(data: Labelled, options: Options) -> Columns:
-    """The terms that the options call for, learnt from the rows."""
+def learn_encoding(data: Labelled, options: Options) -> tuple[Encoding, list[Notice]]:
+    """The terms that the options call for, in the caller's units, and what was decided."""
     if options.formula is not None:
         formula = read_formula(options.formula)
         terms = formula.terms(data.names, options)
-        inputs, notices = learn_inputs(data, options, roles(formula, terms, data, options))
+        inputs, notices = _learn_inputs(data, options, roles(formula, terms, data, options))
         encoding = learn_formula(data, inputs, formula, terms, options)
     else:
-        inputs, notices = learn_inputs(data, options, {})
+        inputs, notices = _learn_inputs(data, options, {})
         columns = np.flatnonzero(inputs.used)
         encoding = Encoding(inputs, tuple(learn_default(data, inputs, columns, options)))
     if idle := sorted({*inputs.sequential} - {int(group.columns[0]) for group in encoding.groups}):
         notices += _left_out(inputs.names, idle, "no word or tag is on 5 rows or more")
         encoding = encoding.keeping(np.arange(encoding.width))[0]
-    return Columns(encoding, notices)
+    return encoding, notices
 
 
-def learn_inputs(
+def _learn_inputs(
     data: Labelled, options: Options, asked: Mapping[str, Iterable[str | None]]
 ) -> tuple[Inputs, list[Notice]]:
     """What each column but the label and the weight holds, and whether it is of use.

@@ -13,6 +13,7 @@ Monomial = tuple[int, ...]
 
 
 def count_products(columns: int, degree: int) -> int:
+    """How many `products` there are, without listing them."""
     return comb(columns + degree, degree) - 1 - columns
 
 
@@ -26,6 +27,7 @@ def products(columns: int, degree: int) -> list[Monomial]:
 
 
 def product_name(monomial: Monomial, names: Sequence[str]) -> str:
+    """As x1^2*x2."""
     powers = Counter(monomial).items()
     return "*".join(names[factor] + f"^{power}" * (power > 1) for factor, power in powers)
 

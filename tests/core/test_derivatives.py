@@ -17,7 +17,7 @@ from core.objective.problem import pose
 from core.options import Limits, Options
 from core.progress import Reporter
 from core.solvers.cholesky import Bordered
-from core.terms.columns import learn_columns
+from core.terms.columns import learn_encoding
 from tests.core.problems import mixed_frame, table
 
 
@@ -76,8 +76,8 @@ def objective_for(classes, multiclass, penalised):
     frame[["age", "income"]] = rng.normal(size=(120, 2))
     options = Options(target="y", weight="w")
     data = label(LocalParts([Examples(table(frame))]), options, 10)
-    columns, loss = learn_columns(data, options), loss_for(classes, multiclass)
-    problem = pose(data, columns, loss, standardize=False, penalised=penalised)
+    encoding, loss = learn_encoding(data, options)[0], loss_for(classes, multiclass)
+    problem = pose(data, encoding, loss, standardize=False, penalised=penalised)
     return problem.penalise(problem.objective, 2.0 * penalised, 0)
 
 
@@ -125,8 +125,8 @@ def test_a_bordered_hessian_solves_as_the_whole_one_does(terms, penalised):
     rows = table(frame | {"y": rng.integers(3, size=900)})
     options = Options(formula=f"y ~ {terms}")
     data = prepare(Examples(rows, weights=rng.random(900)), options, Limits(), Reporter(None))
-    columns = learn_columns(data, options)
-    problem = pose(data, columns, Logistic(3), standardize=False, penalised=penalised)
+    encoding = learn_encoding(data, options)[0]
+    problem = pose(data, encoding, Logistic(3), standardize=False, penalised=penalised)
     objective = problem.penalise(problem.objective, 2.0 * penalised, 0)
     theta, sides = rng.normal(size=(2, *objective.null.shape))
     own, *parts = objective.bordered_hessians(theta, objective.shape.levels)
