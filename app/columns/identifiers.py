@@ -29,6 +29,7 @@ _is_address = re.compile(r"[^@\s]@[^@\s.]+\.[^@\s]").search
 
 # In rows.
 _TINY, _SHORT, _LONG = 12, 50, 100
+_SPARSEST = 8  # A counter keeps one number in this many, after rows were filtered out.
 _YEARS = range(1600, 2101)
 
 
@@ -51,7 +52,9 @@ def counts_rows(name: str, extent: Extent, first: bool) -> bool:
     span = extent.high - extent.low + 1
     if extent.ascending and extent.low in (0, 1) and span == extent.rows:
         return True
-    return extent.rows >= max(_LONG, span / 2) and not _is_measure(_words(name))
+    # A measurement would have repeated: about rows² / (2 × span) times, so 25 times or more.
+    dense = span <= extent.rows * min(extent.rows / 50, _SPARSEST)
+    return extent.rows >= _LONG and dense and not _is_measure(_words(name))
 
 
 def is_series(name: str, rows: int, other_features: int) -> bool:

@@ -40,6 +40,8 @@ def test_distinct_whole_numbers_are_left_out_by_name(name):
         ("k", np.arange(5001, 5301), False, True),
         ("k", np.sort(RANDOM.permutation(400)[:300]), False, True),
         ("k", RANDOM.permutation(400)[:300], True, True),
+        ("k", np.sort(RANDOM.permutation(2500)[:500]), False, True),
+        ("seconds", np.arange(0, 6000, 10), True, False),
         ("", [1, 2, 3, 1, 2, 3], True, True),
         ("rownames", [1, 1.1, 2, 3], True, True),
         ("hours", np.arange(1, 21), True, False),
