@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 import numpy as np
 import polars as pl
-from scipy import sparse
+from scipy import sparse, special
 from threadpoolctl import threadpool_limits
 
 from benchmarks.workers import timed
@@ -40,7 +40,8 @@ class Pipeline:
         }
 
     def fit(self, rows=None):
-        frame = self.read(self.plan.target, rows=rows)
+        frame = self.read(self.plan.target)
+        frame = frame.sample(rows, seed=0) if rows else frame
         self._in_use = frame.clear()  # Polars forgets the codes once no frame has them.
         labels = frame.drop_in_place(self.plan.target)
         self.classes = labels.unique().cast(pl.String).sort()
@@ -52,8 +53,7 @@ class Pipeline:
             for column in frame.select(pl.col(pl.Categorical))
         }
         matrix = self._encode(frame)
-        positives = self.classes[1:] if len(self.classes) == 2 else self.classes
-        targets = [labels.is_in([label]).to_numpy() for label in positives]
+        targets = self._targets(labels)
         threads = os.cpu_count() if self.setting.outer_threads else 1
         with ThreadPoolExecutor(threads) as pool:
             self.models = list(pool.map(lambda y: self._estimator(len(y)).fit(matrix, y), targets))
@@ -61,18 +61,29 @@ class Pipeline:
 
     def predict(self):
         """A column of probabilities for each classifier."""
-        matrix = self._encode(self.read())
-        if self.setting.library == "glum":
-            chances = np.column_stack([model.predict(matrix) for model in self.models])
-        else:
-            chances = np.column_stack([model.predict_proba(matrix)[:, 1] for model in self.models])
+        chances = special.expit(self._scores(self.read()))
         return chances if len(self.models) == 1 else chances / chances.sum(axis=1, keepdims=True)
 
-    def read(self, *labels, rows=None):
-        frame = pl.scan_csv(self.plan.path, schema_overrides=self.schema, n_rows=rows)
-        frame = frame.select(*self.plan.types, *labels)
+    def cost(self):
+        """J on the training rows, as logitd's card has it."""
+        frame = self.read(self.plan.target)
+        chosen = np.column_stack(self._targets(frame[self.plan.target]))
+        scores = self._scores(frame)
+        penalty = self.plan.l2 / 2 * sum(np.sum(model.coef_**2) for model in self.models)
+        return (np.logaddexp(0, np.where(chosen, -scores, scores)).sum() + penalty) / len(frame)
+
+    def read(self, *labels):
+        frame = pl.scan_csv(self.plan.path, schema_overrides=self.schema)
         as_numbers = pl.col(pl.Boolean, pl.Datetime).to_physical().cast(pl.Float64)
-        return frame.with_columns(as_numbers).collect()
+        return frame.select(*self.plan.types, *labels).with_columns(as_numbers).collect()
+
+    def _targets(self, labels):
+        positives = self.classes[1:] if len(self.classes) == 2 else self.classes
+        return [labels.is_in([label]).to_numpy() for label in positives]
+
+    def _scores(self, frame):
+        matrix = self._encode(frame)
+        return np.column_stack([matrix @ m.coef_.ravel() + m.intercept_ for m in self.models])
 
     def _encode(self, frame):
         scaled = [
@@ -145,7 +156,7 @@ _latest = {}
 
 
 def train(plan, setting, cap):
-    """The seconds from the file to a saved model, and its log loss on the training rows."""
+    """The seconds from the file to a saved model, and its cost."""
     if _latest.get("warm") != (plan.path, setting.trainer):
         Pipeline(plan._replace(l2=1), setting._replace(tolerance=0.1)).fit(WARM_UP_ROWS)
         _latest["warm"] = plan.path, setting.trainer
@@ -154,11 +165,7 @@ def train(plan, setting, cap):
     with threadpool_limits(1 if setting.outer_threads else None, "blas"):
         seconds, _ = timed(lambda: saved.write_bytes(pickle.dumps(pipeline.fit())), cap)
     _latest["pipeline"] = pipeline
-    labels = pipeline.read(plan.target)[plan.target].cast(pl.Enum(pipeline.classes))
-    chances = pipeline.predict()
-    if chances.shape[1] == 1:
-        chances = np.column_stack([1 - chances, chances])
-    return seconds, -np.log(chances[np.arange(len(labels)), labels.to_physical()]).mean()
+    return seconds, float(pipeline.cost())
 
 
 def score(output):

@@ -10,7 +10,7 @@ from benchmarks.tables import against, duration, megabytes, print_table, progres
 from benchmarks.uploads import files, pipeline
 from benchmarks.workers import OURS, Workers, timed
 
-# The peer's log loss may exceed ours by this share. It is not logitd's very model: it has no
+# The peer's cost may exceed ours by this share. It is not logitd's very model: it has no
 # pooled levels, for one.
 ALLOWED_GAP = 1e-4
 MOST_DENSE_TERMS = 300
@@ -41,7 +41,7 @@ class UploadContest(Contest):
         found = self.workers.call(setting.library, pipeline.train, self.plan, setting, cap)
         if found is None:
             return None
-        gap = float(found[1] / self.card["metrics"]["training"]["log_loss"] - 1)
+        gap = found[1] / self.card["fit"]["cost"] - 1
         return Run(setting, found[0], gap, gap <= ALLOWED_GAP)
 
     def score(self, peer):
