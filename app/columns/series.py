@@ -55,9 +55,12 @@ def vectors_of(series: pl.Series) -> Numbers | None:
 
 
 def factorised(texts: pl.Series) -> tuple[Integers, pl.Series]:
-    values = texts.drop_nulls().unique(maintain_order=True)
-    codes = texts.cast(pl.Enum(values)).to_physical().cast(pl.Int32).fill_null(MISSING)
-    return codes.to_numpy(), values
+    """Codes into the distinct texts, which are in order of first appearance."""
+    coded = texts.cast(pl.Categorical(values := pl.Categories.random()))
+    codes = coded.to_physical()
+    if codes.has_nulls():
+        codes = codes.cast(pl.Int32).fill_null(MISSING)
+    return codes.to_numpy().view(np.int32), values.to_series()
 
 
 def _parsed(series: pl.Series) -> Numbers | None:

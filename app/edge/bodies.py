@@ -55,8 +55,8 @@ async def receive(request: Request, limit: ByteLimit, format: Format | None = No
         chunks = _unpacked(chunks, limit)
     try:
         if format is None:
-            async with aclosing(chunks):
-                return await _upload(request, chunks, limit)
+            async with aclosing(_gathered(chunks)) as gathered:
+                return await _upload(request, gathered, limit)
         return Payload(format, *await _spool(chunks), charset, limit)
     except OSError as error:
         raise no_space("the body", error) from error
@@ -121,26 +121,30 @@ async def _unpacked(chunks: Chunks, limit: ByteLimit) -> Chunks:
         raise ApiError(400, "bad_gzip", "the gzip data is cut short; send the whole file")
 
 
-async def _spool(chunks: Chunks) -> tuple[bytes | IO[bytes], int]:
+async def _gathered(chunks: Chunks) -> Chunks:
+    """Only the last fits in `IN_MEMORY_BYTES`. Each write to a file costs a turn in a thread."""
     held: list[bytes] = []
-    size = written = 0
-    file: IO[bytes] | None = None
-    with ExitStack() as on_failure:
-        async with aclosing(chunks):
-            async for chunk in chunks:
-                held.append(chunk)
-                size += len(chunk)
-                if size - written > IN_MEMORY_BYTES:
-                    if file is None:
-                        file = tempfile.TemporaryFile()  # noqa: SIM115
-                        on_failure.callback(scratch.discard, file)
-                    await asyncio.to_thread(file.writelines, held)
-                    held, written = [], size
-        if file is None:
-            return b"".join(held), size
-        await asyncio.to_thread(file.writelines, held)
-        file.seek(0)
-        on_failure.pop_all()
+    size = 0
+    async with aclosing(chunks):
+        async for chunk in chunks:
+            held.append(chunk)
+            if (size := size + len(chunk)) > IN_MEMORY_BYTES:
+                yield b"".join(held)
+                held, size = [], 0
+    yield b"".join(held)
+
+
+async def _spool(chunks: Chunks) -> tuple[bytes | IO[bytes], int]:
+    async with aclosing(_gathered(chunks)) as gathered:
+        if len(first := await anext(gathered)) <= IN_MEMORY_BYTES:
+            return first, len(first)
+        with ExitStack() as on_failure:
+            on_failure.callback(scratch.discard, file := tempfile.TemporaryFile())  # noqa: SIM115
+            size = await asyncio.to_thread(file.write, first)
+            async for chunk in gathered:
+                size += await asyncio.to_thread(file.write, chunk)
+            file.seek(0)
+            on_failure.pop_all()
     return file, size
 
 

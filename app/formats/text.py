@@ -79,7 +79,9 @@ def chunks(source: IO[bytes]) -> Iterator[bytes]:
 
 def count(text: bytes, character: str) -> int:
     """Several times faster than `bytes.count`."""
-    return int(np.count_nonzero(np.frombuffer(text, np.uint8) == ord(character)))
+    codes, code = np.frombuffer(text, np.uint8), ord(character)
+    starts = range(0, len(text), _CHUNK)
+    return int(sum(np.count_nonzero(codes[at : at + _CHUNK] == code) for at in starts))
 
 
 @contextmanager

@@ -3,7 +3,7 @@
 Vectors come in stacks, one a classifier: coefficients are (K × width), and row values (K × rows).
 """
 
-from collections.abc import Iterable
+from collections.abc import Iterator, Sequence
 from itertools import combinations, groupby
 from typing import Any
 
@@ -21,15 +21,13 @@ class Design:
 
     __slots__ = ("offset", "rows", "spans")
 
-    def __init__(self, blocks: Iterable[Block], rows: int, offset: Floats | None = None) -> None:
+    def __init__(self, blocks: Sequence[Block], rows: int, offset: Floats | None = None) -> None:
         self.rows = rows
         self.offset = offset
         self.spans: list[tuple[Block, slice]] = []
         stop = 1
-        for _, alike in groupby(blocks, type):
-            run = list(alike)
-            for block in run if len(run) == 1 else run[0].join(run):
-                self.spans.append((block, slice(stop, stop := stop + block.width)))
+        for block in blocks if len(blocks) == 1 else _joined(blocks):
+            self.spans.append((block, slice(stop, stop := stop + block.width)))
 
     @property
     def dense(self) -> Floats:
@@ -114,8 +112,14 @@ class Design:
     def take(self, rows: slice) -> "Design":
         """Some of the rows, without a copy."""
         offset = None if self.offset is None else self.offset[rows]
-        blocks = (block.take(rows) for block, _ in self.spans)
+        blocks = [block.take(rows) for block, _ in self.spans]
         return Design(blocks, len(range(self.rows)[rows]), offset)
+
+
+def _joined(blocks: Sequence[Block]) -> Iterator[Block]:
+    for _, alike in groupby(blocks, type):
+        run = list(alike)
+        yield from run if len(run) == 1 else run[0].join(run)
 
 
 def _shared_grams(columns: Floats, weights: Floats) -> Floats:
