@@ -54,8 +54,9 @@ def kind_of(profile: Profile, spelling: Spelling, *, allow_words: bool = True) -
 
 def _are_levels(words: Counter[str], variety: int) -> bool:
     """Whether words beside a few whole numbers are more of their scale, as in 0, 1, 2, 3+."""
-    notes = [word for word in words if variety < 5 or not _is_bound(word)]
-    return max(len(notes), 2) >= variety or any(len(w) == 1 or _has_digits(w) for w in notes)
+    notes = [word for word in words if variety < 5 or word[0] not in "<≤"]
+    steps = (len(word) == 1 or _has_digits(word) or "more" in word.lower() for word in notes)
+    return max(len(notes), 2) >= variety or any(steps)
 
 
 def _are_codes(words: Counter[str], variety: int, whole: bool) -> bool:
