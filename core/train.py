@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import partial, reduce
-from operator import itemgetter
 from time import perf_counter
 
 from core.arrays import Floats
@@ -50,10 +49,8 @@ def train(
     labelled = prepare(data, options, limits, reporter)
     if options.folds:
         folds.require_rows(labelled, 2, "folds")
-        units, count = (
-            ("groups", labelled.groups.size) if labelled.groups else ("rows", labelled.rows)
-        )
-        if options.folds > count:
+        if options.folds > (count := labelled.groups.size if labelled.groups else labelled.rows):
+            units = "rows" if options.group is None else "groups"
             raise DataError("invalid_option", f"folds is more than the {count:,} {units}")
     fitted = fit_labelled(labelled, options, limits, reporter, started)
     fitted = replace(fitted, notices=[*notices, *fitted.notices])
@@ -66,10 +63,10 @@ def train(
     reference = learning.measure(model, labelled, ranking)
     return Trained(
         **vars(replace(fitted, model=replace(model, reference=reference))),
-        training=summary.summarise(training, model.classes),
+        training=_summarise(training, labelled),
         cross_validated=_cross_validate(labelled, fitted, options, limits, reporter),
         importance=ranking,
-        boundary=boundary.survey(labelled.pieces.map(itemgetter(0, 1)), model),
+        boundary=boundary.survey(labelled.pieces, model),
     )
 
 
@@ -111,7 +108,11 @@ def _cross_validate(
                 error.code, f"with one of the {count} folds held out, {error}"
             ) from None
         tallies.append(held.reduce(partial(_tally, model, data.unbalance), merge))
-    return summary.summarise(reduce(merge, tallies), data.classes)
+    return _summarise(reduce(merge, tallies), data)
+
+
+def _summarise(whole: Tally, data: Labelled) -> Metrics:
+    return summary.summarise(replace(whole, rows=data.given_rows), data.classes)
 
 
 def _tally(model: Model, unbalance: Floats, piece: Piece) -> Tally:

@@ -58,6 +58,24 @@ NOTICES: dict[NoticeCode, tuple[str, str]] = {
         "Some categories were merged",
         "The model does not tell them apart.",
     ),
+    "read_as_category": (
+        "Some columns of digits were read as categories",
+        "Each value has an effect of its own, with no order among them.",
+    ),
+    "read_as_text": ("Some columns were read as prose", "Their words are the features."),
+    "read_as_missing": (
+        "Some values were read as missing",
+        "Check that they stand for an unknown, not for a measurement.",
+    ),
+    "possible_sentinel": (
+        "Some values may stand for an unknown",
+        "They were taken as real. If they are not, they distort their column's effect.",
+    ),
+    "words_in_numbers": (
+        "Some columns have words among their numbers",
+        "Each word has an effect of its own.",
+    ),
+    "two_digit_years": ("Some years had two digits", "Check that their century is right."),
     "unseen_level": (
         "Some categories were new to the model",
         "Each was scored as its column's rare levels, or else as its average.",

@@ -7,11 +7,12 @@ import math
 import operator
 from dataclasses import dataclass
 from functools import partial
-from typing import TYPE_CHECKING, TypeAlias
+from typing import TYPE_CHECKING
 
 import numpy as np
 
 from core.arrays import Floats, Integers
+from core.data.labels import Piece
 from core.data.parts import Parts
 from core.data.table import NUMERIC, Table
 from core.metrics import ranking
@@ -20,8 +21,6 @@ from core.metrics.ranking import Scores
 if TYPE_CHECKING:
     from core.model import Model
     from core.terms.encoding import Encoding
-
-Labelled: TypeAlias = tuple[Table, Integers]
 
 CELLS = 40
 MAX_CLASSES_IN_CELL = 10
@@ -53,7 +52,7 @@ class Boundary:
     omitted: int
 
 
-def survey(parts: Parts[Labelled], model: "Model") -> Boundary | None:
+def survey(parts: Parts[Piece], model: "Model") -> Boundary | None:
     """None unless the model uses two numeric columns and nothing else."""
     used = model.encoding.required
     if len(used) != 2 or not NUMERIC.issuperset(used.values()):
@@ -78,12 +77,12 @@ def round_step(span: float) -> float:
 
 
 def _columns(encoding: "Encoding", table: Table) -> list[Floats]:
-    names = table.names if table.named else encoding.names
-    return [np.asarray(table.column(names.index(name))[0], float) for name in encoding.required]
+    places = map(table.names.index, encoding.required)
+    return [np.asarray(table.column(place)[0], float) for place in places]
 
 
-def _spreads(encoding: "Encoding", part: Labelled) -> list[Scores]:
-    columns = _columns(encoding, part[0])
+def _spreads(encoding: "Encoding", piece: Piece) -> list[Scores]:
+    columns = _columns(encoding, piece.table)
     return [_brief(ranking.ordered(values[np.isfinite(values)], None)) for values in columns]
 
 
@@ -116,9 +115,9 @@ def _axis(name: str, spread: Scores) -> Axis | None:
     return Axis(name, lower, upper) if lower < least and most < upper else None
 
 
-def _count(encoding: "Encoding", axes: tuple[Axis, Axis], classes: int, part: Labelled) -> Integers:
+def _count(encoding: "Encoding", axes: tuple[Axis, Axis], classes: int, piece: Piece) -> Integers:
     """Rows by cell and class, flattened; last, the rows off the grid."""
-    table, codes = part
+    table, codes = piece.table, piece.labels
     with np.errstate(over="ignore"):
         across, up = (
             np.floor((values - axis.lower) / (axis.upper - axis.lower) * CELLS)

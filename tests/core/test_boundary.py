@@ -5,6 +5,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from core.data.labels import Piece
 from core.data.levels import Levels
 from core.data.parts import LocalParts
 from core.data.table import Numbers, Table
@@ -32,8 +33,9 @@ def model_of(*kinds, classes=2, unused=()):
 
 
 def surveyed(points, codes, parts=1, classes=2):
+    whole = Table.from_columns({"a": Numbers(points[:, 0]), "b": Numbers(points[:, 1])}, len(codes))
     runs = np.array_split(np.arange(len(codes)), parts)
-    pieces = [(Table.from_matrix(points[rows]), codes[rows]) for rows in runs]
+    pieces = [Piece(whole.take(rows), codes[rows], None) for rows in runs]
     return survey(LocalParts(pieces), model_of("number", "number", classes=classes))
 
 
@@ -89,7 +91,7 @@ def test_many_classes_stay_bounded():
 def test_only_models_of_two_numeric_columns_have_one():
     values = np.arange(6.0)
     columns = {"c": Numbers(values + 100), "b": Numbers(values), "a": Numbers(values, "date")}
-    parts = LocalParts([(Table.from_columns(columns, 6), np.arange(6) % 2)])
+    parts = LocalParts([Piece(Table.from_columns(columns, 6), np.arange(6) % 2, None)])
     assert survey(parts, model_of("date", "number", "number")) is None
     assert survey(parts, model_of("date", "category")) is None
     found = survey(parts, model_of("date", "number", "number", unused=[1]))

@@ -93,7 +93,7 @@ def test_evaluate_finds_the_label_and_counts_rows_as_the_caller_does(client, for
     card = upload(client, "/train", FRAME, formula=formula).json()
     found = upload(client, card["links"]["evaluate"], FRAME).json()
     assert found["log_loss"] == pytest.approx(card["metrics"]["training"]["log_loss"])
-    assert found["rows"] == card["fit"]["rows"] == len(FRAME)
+    assert found["rows"] == card["fit"]["rows"] == card["metrics"]["training"]["rows"] == 400
     faulty = FRAME.assign(y=FRAME.y.mask(FRAME.id < 5), income=FRAME.income.mask(FRAME.id == 9, 0))
     assert "row 10," in upload(client, card["links"]["evaluate"], faulty).text
 

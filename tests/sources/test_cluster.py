@@ -72,6 +72,8 @@ def test_many_rows_agree_with_statsmodels_in_few_rounds(cluster, tmp_path):
 def test_bad_data_on_a_worker_is_the_callers_error(cluster, root):
     with pytest.raises(DataError, match="did you mean 'left'"):
         from_source(root, "parquet", cluster.address, target="lefty")
+    with pytest.raises(DataError, match=r"in row \d+, log\(-fee\) has no finite value"):
+        from_source(root, "parquet", cluster.address, formula="left ~ log(-fee)")
     until(cluster.is_empty)
 
 
