@@ -49,6 +49,7 @@ ErrorCode = Literal[
     "source_unavailable",
     "store_full",
     "store_unavailable",
+    "timed_out",
     "too_large",
     "too_many_cells",
     "unauthorized",

@@ -15,6 +15,8 @@ from core.model import Model
 
 _ISO_PATTERN = re.compile(r"%Y-%m-%d.*")
 _DAY_AND_MONTH = re.compile(r"%([dm])[-/.]%[dm][-/.]%[Yy].*")
+# The second type reads every value that the first does.
+_WIDENINGS = {("boolean", "number"), ("category", "text")}
 
 
 class Callers(IntFlag):
@@ -65,7 +67,7 @@ def write(document: PortableModel, model: Model) -> bytes:
         declined=_declined(document, unused),
         positional=document.positional,
         conventions=document.conventions,
-        skill=_skill(document),
+        skill=_skill(document, encoding.width - 1),
     )
     return _JSON.dump_json(signature)
 
@@ -84,7 +86,7 @@ def breakage(old: Signature, new: Signature, callers: Callers) -> str | None:
 
 def has_skill(signature: Signature) -> bool:
     """A model with no record, or too few rows to judge it by, is taken on trust."""
-    return signature.skill is None or signature.skill.beats_chance
+    return signature.skill is None or signature.skill.likely
 
 
 def lost_skill(old: Signature, new: Signature) -> str | None:
@@ -107,8 +109,8 @@ def _declined(document: PortableModel, unused: list[str]) -> list[str]:
     return sorted(set(unused).intersection(excluded)) if isinstance(excluded, list) else []
 
 
-def _skill(document: PortableModel) -> Skill | None:
-    fit, metrics, terms = document.fit, document.metrics, len(document.terms) - 1
+def _skill(document: PortableModel, terms: int) -> Skill | None:
+    fit, metrics = document.fit, document.metrics
     if metrics.cross_validated:
         return skill(metrics.cross_validated, terms, held_out=True)
     if fit and metrics.training:
@@ -156,7 +158,7 @@ def _other_columns(old: Signature, new: Signature) -> str | None:
     if added := [name for name in needed if name not in had]:
         return f"it requires the new column {some(added, len(added))}"
     for name, kind in needed.items():
-        if (was := read.get(name, kind)) != kind and (was, kind) != ("boolean", "number"):
+        if (was := read.get(name, kind)) != kind and (was, kind) not in _WIDENINGS:
             return f"its column {quote(name)} is a {kind}, not a {was}"
     return None
 
@@ -165,6 +167,8 @@ def _other_spelling(old: Signature, new: Signature) -> str | None:
     was, now = old.conventions, new.conventions
     if was.delimiter == now.delimiter and {was.decimal, now.decimal} == {".", ","}:
         return f"its decimal mark is {quote(now.decimal)}, not {quote(was.decimal)}"
+    if lost := sorted({*was.missing} - {*now.missing}):
+        return f"it does not read {some(lost, len(lost))} as missing"
     needed = new.columns_in_use()
     for name, pattern in was.date_formats.items():
         other = now.date_formats.get(name, "%Y-%m-%d")

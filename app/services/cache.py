@@ -1,7 +1,7 @@
 """The models that a worker keeps ready, and the references that lead to them."""
 
 from collections import OrderedDict
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from itertools import islice
 
 from app.schemas.models import Identity
@@ -37,8 +37,9 @@ class Served:
 class _Entry:
     model: Model
     footprint: Footprint[object]
+    # The model of each reference by name, which is a copy if its version has a threshold.
+    refs: dict[str, Model]
     size: int = 0
-    refs: set[str] = field(default_factory=set)
 
 
 class ModelCache:
@@ -58,7 +59,8 @@ class ModelCache:
 
     def add(self, model_id: str, model: Model, beside: object = None) -> None:
         """`beside` is whatever else lives as long as the model, and counts with it."""
-        self._entries[model_id] = _Entry(model, Footprint((model, beside)))
+        refs: dict[str, Model] = {}
+        self._entries[model_id] = _Entry(model, Footprint((model, beside, refs)), refs)
         self.trim()
 
     def trim(self) -> None:
@@ -84,7 +86,8 @@ class ModelCache:
             self._unpoint(ref)
             self._served[ref] = Served(identity, entry.model, by_name=True)
             self._refs_of_name.setdefault(identity.name, set()).add(ref)
-            entry.refs.add(ref)
+            entry.refs[ref] = self._served[ref].model
+            entry.footprint = Footprint(entry.footprint.value)
 
     def forget(self, subjects: set[str] | None) -> set[str]:
         """Drop what is known of these names and IDs, or of all. Returns the names' references."""
@@ -107,7 +110,7 @@ class ModelCache:
     def _unpoint(self, ref: str) -> None:
         served = self._served.pop(ref, None)
         if served and served.name:
-            self._entries[served.model_id].refs.remove(ref)
+            del self._entries[served.model_id].refs[ref]
             self._refs_of_name[served.name].remove(ref)
             if not self._refs_of_name[served.name]:
                 del self._refs_of_name[served.name]

@@ -50,7 +50,7 @@ def fit_body(
         options,
         served,
     )
-    conventions = retraining.carried_conventions(findings.conventions, served)
+    conventions = retraining.carried_conventions(findings.conventions, options, served)
     packed = packing.pack_fit(trained, options, conventions, positional=not examples.table.named)
     return Fitted(packed, options.name, options.force)
 
@@ -67,7 +67,7 @@ def fit_source(options: TrainOptions, settings: Settings) -> Fitted:
         )
     finally:
         signal.signal(signal.SIGTERM, previous)
-    conventions = retraining.carried_conventions(trained.conventions, served)
+    conventions = retraining.carried_conventions(trained.conventions, options, served)
     packed = packing.pack_fit(trained, options, conventions, positional=False)
     return Fitted(packed, options.name, options.force)
 

@@ -5,6 +5,7 @@ This runs in the fit's child process, since only that can tell which models a bo
 
 from collections.abc import Callable
 from contextlib import suppress
+from dataclasses import replace
 from typing import TYPE_CHECKING, Any, TypeVar
 
 import orjson
@@ -25,25 +26,34 @@ if TYPE_CHECKING:
 
 T = TypeVar("T", bound="Trained")
 
-_FOLDS = 3
+# With this many rows, half are enough to learn from.
+_ROWS_FOR_TWO_FOLDS = 1000
 # Each pair says one thing in two ways, so a request that gives either takes neither.
 _ALTERNATIVES = [{"target", "labels"}, {"source", "data"}]
 
 
 def fill_in(options: TrainOptions, sent: set[str]) -> TrainOptions:
-    """With the options of `like` where the request gives none. `sent` names its other parts."""
-    if options.like is None:
+    """With what the request leaves out: from `like`, or else what the name's callers rely on.
+
+    `sent` names the request's other parts, and any options that they rule out.
+    """
+    served = served_by(options.name)
+    inherited: dict[str, Any] = {}
+    if served:
+        inherited = {"threshold": served.threshold, "missing": served.conventions.missing}
+    if options.like is not None:
+        card = orjson.loads(child_main.ask(options.like, "card"))
+        defaults = validated(TrainOptions, {}).model_dump(mode="json")
+        theirs = card["options"] | {"threshold": card["threshold"]}
+        inherited |= {k: v for k, v in theirs.items() if v != defaults.get(k, v)}
+    if not inherited:
         return options
-    card = orjson.loads(child_main.ask(options.like, "card"))
     given = options.model_dump(mode="json", exclude_unset=True)
     taken = sent | given.keys()
     taken = taken.union(*(pair for pair in _ALTERNATIVES if pair & taken))
     if options.target is not None:  # It may have come from a formula.
         taken.add("target")
-    defaults = validated(TrainOptions, {}).model_dump(mode="json")
-    theirs = card["options"] | {"threshold": card["threshold"]}
-    inherited = {k: v for k, v in theirs.items() if k not in taken and v != defaults.get(k, v)}
-    return validated(TrainOptions, inherited | given)
+    return validated(TrainOptions, {k: v for k, v in inherited.items() if k not in taken} | given)
 
 
 def served_by(name: str | None) -> Signature | None:
@@ -61,36 +71,48 @@ def refit(
     """The fit that is to succeed `served`, and the options that it was made with."""
     if served is None:
         return fit(options), options
-    carrying = options.model_copy(update=_carried_options(options, served))
+    carrying, classes = options, served.classes
+    chosen = len(classes) == 2 and [*order_classes(set(classes), None)] != classes
+    if chosen and "positive" not in options.model_fields_set:
+        carrying = options.model_copy(update={"positive": classes[1]})
     try:
         trained, options = fit(carrying), carrying
     except DataError as error:
         # The labels may lack the served model's positive class, which is for the name to refuse.
-        if error.code != "invalid_option" or carrying.positive == options.positive:
+        if error.code != "invalid_option" or carrying is options:
             raise
         trained = fit(options)
-    found = skill(trained.training, len(trained.terms) - 1)
+    found = skill(trained.training, trained.model.encoding.width - 1)
     doubtful = found and not found.beats_chance and trained.fit.converged
     if doubtful and signatures.has_skill(served) and not (options.folds or options.force):
         # The training rows cannot tell this model from chance; held-out rows can.
         with suppress(DataError):  # Some class, or the groups, may be too few to fold.
-            trained = fit(options.model_copy(update={"folds": _FOLDS}))
+            trained = replace(
+                trained, cross_validated=fit(_folded(options, trained)).cross_validated
+            )
     return trained, options
 
 
-def carried_conventions(own: Conventions, served: Signature | None) -> Conventions:
+def carried_conventions(
+    own: Conventions, options: TrainOptions, served: Signature | None
+) -> Conventions:
     """Where the new data shows no spelling of its own, callers keep the one that they use."""
     if served is None:
         return own
-    old = served.conventions
-    update: dict[str, Any] = {"date_formats": old.date_formats | own.date_formats}
+    old, as_they_stand = served.conventions, {*options.include, *options.numeric}
+    sentinels = {k: v for k, v in old.sentinels.items() if k not in as_they_stand}
+    update: dict[str, Any] = {
+        "date_formats": old.date_formats | own.date_formats,
+        "sentinels": sentinels | own.sentinels,
+    }
     if old.decimal and not own.decimal and old.delimiter != own.delimiter:
         update |= {"decimal": old.decimal, "delimiter": old.delimiter}
     return own.model_copy(update=update)
 
 
-def _carried_options(options: TrainOptions, served: Signature) -> dict[str, Any]:
-    carried: dict[str, Any] = {"threshold": served.threshold}
-    if len(served.classes) == 2 and [*order_classes(set(served.classes), None)] != served.classes:
-        carried["positive"] = served.classes[1]
-    return {key: value for key, value in carried.items() if key not in options.model_fields_set}
+def _folded(options: TrainOptions, trained: "Trained") -> TrainOptions:
+    """With folds, and the strengths already found: searching for them is most of a fit's work."""
+    update: dict[str, Any] = {"folds": 2 if trained.fit.rows >= _ROWS_FOR_TWO_FOLDS else 3}
+    if "cv" in (trained.penalty.l2, trained.penalty.l1) and not options.flexible:
+        update |= {name: getattr(trained.fit, name) for name in ("l2", "l1", "standardize")}
+    return options.model_copy(update=update)

@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from dataclasses import replace
 
-from sqlalchemy import Connection, and_, delete, insert, select, update
+from sqlalchemy import Connection, and_, delete, exists, insert, select, update
 
 from app.documents import signatures
 from app.documents.signatures import Callers, Signature
@@ -36,11 +36,17 @@ def signature(connection: Connection, name: str) -> Signature | None:
 def objection(
     connection: Connection, name: str, model_id: str, old: Signature, new: Signature
 ) -> ApiError | None:
-    """The 409 that is due if serving this model would break the name's callers."""
+    """The 409 that is due if serving this model would break the name's callers.
+
+    A rollback passes if the served model gave that version's callers no cause to change.
+    """
     query = select(names.c.last_version, names.c.callers).where(names.c.name == name)
     version, callers = connection.execute(query).one()
     reason = signatures.breakage(old, new, Callers(callers))
-    if reason is None:
+    earlier = exists().where(versions.c.name == name, versions.c.model_id == model_id)
+    if reason is None or (
+        connection.scalar(select(earlier)) and not signatures.breakage(new, old, Callers(callers))
+    ):
         return None
     return ApiError(
         409,

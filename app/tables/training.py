@@ -67,13 +67,14 @@ def read_training(
     limits: Limits,
     complete: Callable[[TrainOptions, set[str]], TrainOptions] = lambda options, _: options,
 ) -> Training:
-    """`complete` may add options, knowing which of data, labels and weight were sent as such."""
+    """`complete` may add options, knowing which of them the body stands in for or rules out."""
     members, options = _read_request(payload, query, TrainOptions)
     has_data = any(m is not None for m in members) or (payload.format != "json" and payload.size)
     sent = {
         "data": has_data,
         "labels": members.labels is not None or payload.format == "libsvm",
         "weight": members.weights is not None,
+        "missing": members.sparse is not None or payload.format == "libsvm",
     }
     options = complete(options, {part for part in sent if sent[part]})
     if options.source is not None:

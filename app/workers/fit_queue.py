@@ -86,7 +86,7 @@ class FitQueue:
             watch(Progress("reading", 0))
             async with self._pool.borrow(low_priority=True, grace_seconds=grace_seconds) as child:
                 child.watch, child.answer = watch, self._answer
-                return await child.call(fit)
+                return await child.call(fit, late="fit_timed_out")
 
     def _enter(self, ticket: Ticket, large: bool) -> None:
         if ticket not in self._large:
@@ -101,7 +101,7 @@ class FitQueue:
             async with self._pool.borrow(low_priority=is_job) as child:
                 child.answer = self._answer
                 allowance = child.cpu_seconds() + _SMALL_CPU_SECONDS
-                call = asyncio.create_task(child.call(fit))
+                call = asyncio.create_task(child.call(fit, late="fit_timed_out"))
                 try:
                     while not call.done() and child.cpu_seconds() < allowance:
                         await asyncio.wait([call], timeout=_CHECK_SECONDS)

@@ -16,7 +16,7 @@ from typing import Any, TypeVar
 
 import psutil
 
-from app.errors import ApiError
+from app.errors import ApiError, ErrorCode
 from app.settings import Settings
 from app.workers import kept_models, memory
 from app.workers.child_main import HEADER, Tag, received_file
@@ -89,13 +89,16 @@ class Child:
         await self._exchange(prepare, ())
         self._resting_bytes = self.memory_bytes()
 
-    async def call(self, function: Callable[..., R], *arguments: object) -> R:
+    async def call(
+        self, function: Callable[..., R], *arguments: object, late: ErrorCode = "timed_out"
+    ) -> R:
         """Call a module-level function there. `ApiError` and `DataError` pass through.
 
         Arguments and the result must pickle. Open files among the arguments, as in a `Payload`,
         travel as descriptors, and arrive rewound. A stored model is sent once, and kept.
+        `late` is the code of the error if it takes too long.
         """
-        guard = asyncio.create_task(self._guard())
+        guard = asyncio.create_task(self._guard(late))
         try:
             return await self._exchange(function, arguments)
         finally:
@@ -134,23 +137,23 @@ class Child:
         result: R = value
         return result
 
-    async def _guard(self) -> None:
+    async def _guard(self, late: ErrorCode) -> None:
         deadline = time.monotonic() + self._settings.max_fit_seconds
         while not self._stopped_for:
             await asyncio.sleep(_GUARD_SECONDS)
-            self._stopped_for = self._past_a_limit(deadline)
+            self._stopped_for = self._past_a_limit(deadline, late)
         # This ends the call. The pool then stops the child, with time to leave a Dask cluster.
         with suppress(OSError):
             self._channel.shutdown(socket.SHUT_RDWR)
 
-    def _past_a_limit(self, deadline: float) -> ApiError | None:
+    def _past_a_limit(self, deadline: float, late: ErrorCode) -> ApiError | None:
         if time.monotonic() > deadline:
             message = (
                 f"the work was stopped after {self._settings.max_fit_seconds:g} seconds; send "
                 "fewer rows, ask for less (max_iter, folds, degree, cv, explain), or raise "
                 "LOGITD_MAX_FIT_SECONDS"
             )
-            return ApiError(422, "fit_timed_out", message)
+            return ApiError(422, late, message)
         held, most = self.memory_bytes(), self._settings.max_fit_memory_bytes
         if most and held > most:
             message = (

@@ -9,16 +9,19 @@ from dataclasses import dataclass
 
 from core.metrics.summary import Metrics
 
-_HELD_OUT_Z = 3
+_HELD_OUT_Z, _LIKELY_Z = 3, 2
 _FEWEST_OUTSIDE_LARGEST = 10
-_AMPLE_ROWS = 100
+_FEWEST_ROWS, _AMPLE_ROWS = 60, 100
 _ROWS_A_TERM = 10
 
 
 @dataclass(frozen=True)
 class Skill:
+    """`beats_chance` is beyond doubt. `likely` is less strict: enough to be worth protecting."""
+
     auc: float
     beats_chance: bool
+    likely: bool
 
 
 def skill(
@@ -37,15 +40,17 @@ def skill(
     rows = total if all(float(support).is_integer() for support, _ in classes) else metrics.rows
     shares = [(support / total, auc) for support, auc in classes]
     outside_largest = rows * (1 - max(shares)[0])
-    if round(outside_largest) < _FEWEST_OUTSIDE_LARGEST or rows < min(
-        _AMPLE_ROWS, _ROWS_A_TERM * terms
-    ):
+    fewest = min(_FEWEST_ROWS, _ROWS_A_TERM * terms)
+    if round(outside_largest) < _FEWEST_OUTSIDE_LARGEST or rows < fewest:
         return None
     z = sum(
         share * (auc - 0.5) * math.sqrt(12 * rows * share * (1 - share)) for share, auc in shares
     )
     if held_out:
-        return Skill(metrics.auc, z > _HELD_OUT_Z)
+        # So few rows seldom put even a good model beyond doubt.
+        needed = _HELD_OUT_Z if rows >= _AMPLE_ROWS else _LIKELY_Z
+        return Skill(metrics.auc, z > needed, z > _LIKELY_Z)
     free = min(terms, outside_largest / _ROWS_A_TERM) if penalised else terms
     # Chance passes this less than once in 1,000 fits, for any number of terms.
-    return Skill(metrics.auc, z > math.sqrt(2 * free + 12))
+    beats_chance = z > math.sqrt(2 * free + 12)
+    return Skill(metrics.auc, beats_chance, beats_chance)

@@ -126,9 +126,9 @@ def test_a_fit_or_a_batch_that_takes_too_long_is_stopped_wherever_the_service_wa
     batch = {"model_id": model_id, "features": [[1]] * 500_000, "explain": True}
     with running(store=service.log.with_name("store"), max_fit_seconds=0.001) as hasty:
         eventually(lambda: children(hasty))  # Before any request needs one.
-        for path, body in ("/train", endless()), ("/predict", batch):
+        for path, body, late in ("/train", endless(), "fit_"), ("/predict", batch, ""):
             reply = hasty.client.post(path, json=body)
-            assert refusal(reply) == (422, "fit_timed_out")
+            assert refusal(reply) == (422, f"{late}timed_out")
             assert "LOGITD_MAX_FIT_SECONDS" in reply.text
         assert serves(hasty.client, model_id, 3)
 

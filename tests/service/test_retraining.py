@@ -70,6 +70,14 @@ def test_a_column_may_be_idle_for_a_month(name, idle):
     assert [*versions, name.put(2).json()["version"]] == [1, 2, 3, 4]
 
 
+def test_a_rollback_is_refused_only_if_callers_have_had_to_change(name):
+    name.train(month())
+    name.train(month(1), exclude=["b"])
+    assert name.put(1).json()["version"] == 3
+    name.train([row | {"y": row["y"] == "yes"} for row in month()], force=True)
+    assert refusal(name.put(3)) == (409, "breaking_change")
+
+
 def test_a_column_that_callers_never_had_to_send_is_new(name):
     name.train(month(), formula="y ~ a + plan")
     name.refuses(month(), "new column 'b'")
@@ -103,6 +111,25 @@ def test_shuffled_labels_do_not_replace_real_ones(name, shape, options):
     assert name.train(shape(month(9)), **options)["version"] == 2
     assert name.put(card["model_id"]).json()["version"] == 3
     assert name.client.get(card["links"]["card"]).json()["withheld"] is None
+
+
+def test_shuffled_labels_are_caught_in_prose_and_in_a_small_wide_month(client, name):
+    def notes(seed):
+        pick = random.Random(seed)
+        words = ["".join(pick.choices("abcdefghijkl", k=6)) for _ in range(150)]
+        return [
+            {"note": " ".join([*pick.sample(words, 9), row["y"] * 2]), "y": row["y"]}
+            for row in month(seed, 1000)
+        ]
+
+    name.train(notes(0), text=["note"], l2=1)
+    assert name.train(shuffled(notes(1)), text=["note"], l2=1)["version"] is None
+    assert name.train(notes(1), text=["note"], l2=1)["version"] == 2
+    small = Name(client)
+    small.train(month(plan=lambda pick: f"p{pick.randrange(12)}"))
+    rows = month(2, 80, plan=lambda pick: f"p{pick.randrange(12)}")
+    versions = [small.train(each)["version"] for each in (shuffled(rows), rows, shuffled(month(3)))]
+    assert versions == [None, 2, None]
 
 
 def test_chance_may_replace_chance_and_force_serves_anything(name):
@@ -168,6 +195,25 @@ def test_callers_keep_their_spelling_of_dates(name):
     assert name.train(month(day=dates("%d-%m-%Y")))["version"] == 4
     unnamed = name.train(month(day=dates("%Y-%m-%d")), name=None)["model_id"]
     assert refusal(name.put(unnamed)) == (409, "breaking_change")
+
+
+def test_callers_keep_their_spellings_of_missing(name):
+    def score(b):
+        return name.predict({"a": 0, "b": b, "plan": "pro"})["probabilities"]
+
+    gappy = month(b=lambda pick: pick.choice([pick.random()] * 8 + [-999, "gone"]))
+    name.train(gappy, missing=["gone", 7])
+    assert name.train(month(1))["version"] == 2
+    assert score("gone") == score(7) == score(-999) == score(None)
+    name.refuses(month(2), "'7' as missing", missing=["gone"])
+    name.train(month(2), missing=[], include=["b"], force=True)
+    assert len({*score(7), *score(-999), *score(None)}) == 3
+
+
+def test_a_category_may_become_prose(name):
+    rows = month(plan=lambda pick: pick.choice(["wants the basic plan", "asks about pro"]))
+    name.train(rows, categorical=["plan"])
+    assert name.train(rows, text=["plan"])["version"] == 2
 
 
 def test_callers_keep_their_decimal_mark(name):

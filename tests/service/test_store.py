@@ -6,10 +6,11 @@ import sqlite3
 from contextlib import closing
 from dataclasses import replace
 
+import numpy as np
 import pytest
 from sqlalchemy import delete
 
-from app.documents.packing import repack
+from app.documents.packing import repack, unpack
 from app.errors import ApiError
 from app.schemas.models import Identity
 from app.services.cache import ModelCache
@@ -93,3 +94,16 @@ def test_the_cache_drops_the_least_recently_used():
         cache.point(model_id, Identity(model_id, "", None, None))
         cache.get("a")
     assert [cache.model(model_id) for model_id in "abc"] == ["a", None, "c"]
+
+
+def test_the_cache_counts_the_copy_that_a_versions_threshold_makes():
+    model = unpack(repack((FIXTURES / "document-1.json").read_bytes()).document)
+    cache = ModelCache(budget_bytes=1_000_000)
+    cache.add("idle", "idle")
+    cache.add("used", model)
+    cache.point("name", Identity("used", "", "name", 1, threshold=0.123))
+    cache.trim()
+    assert cache.model("idle")
+    vars(cache.get("name").model)["derived"] = np.ones(125_000)
+    cache.trim()
+    assert cache.model("idle") is None
