@@ -147,7 +147,7 @@ def test_parquet_types_read_as_in_an_upload(tmp_path):
         time=(count * 10**9).cast(pl.Datetime("ms", "Europe/Oslo")),
         flag=count % 3 == 0,
         digits=(count % 5).cast(pl.String),
-        nested=pl.concat_list(count),
+        nested=pl.struct(a=count),
         y=(count % 2).cast(pl.String).cast(pl.Categorical),
     ).write_parquet(tmp_path / "a.parquet")
     content = (tmp_path / "a.parquet").read_bytes()
@@ -155,7 +155,7 @@ def test_parquet_types_read_as_in_an_upload(tmp_path):
     upload = read_training(Payload("parquet", content, len(content)), query, Limits())[0]
     found = outcome(lambda: tables_of(tmp_path, target="y", exclude=["nested"]))
     assert found == outcome(lambda: [upload.table])
-    with pytest.raises(DataError, match=r"'a\.parquet': column 'nested' is of type List"):
+    with pytest.raises(DataError, match=r"'a\.parquet': column 'nested' is of type Struct"):
         tables_of(tmp_path, target="y")
 
 
