@@ -47,3 +47,13 @@ class Notice:
 def notice(code: NoticeCode, message: str, columns: Iterable[str] = ()) -> Notice:
     """A notice whose list of columns is bounded and free of repeats."""
     return Notice(code, message, tuple(islice(dict.fromkeys(columns), MAX_COLUMNS)))
+
+
+def joined(notices: Iterable[Notice]) -> list[Notice]:
+    """The notices in order, with those that have one code and the same columns made one."""
+    found: dict[object, Notice] = {}
+    for each in notices:
+        key = each.code, each.columns or len(found)
+        message = f"{found[key].message} {each.message}" if key in found else each.message
+        found[key] = Notice(each.code, message, each.columns)
+    return list(found.values())

@@ -18,7 +18,7 @@ from core.metrics.evaluate import score_piece
 from core.metrics.summary import Metrics
 from core.metrics.tally import Tally, merge, tally
 from core.model import Model
-from core.notices import Notice
+from core.notices import Notice, joined
 from core.options import Limits, Options
 from core.progress import Reporter
 from core.results import Watcher
@@ -53,7 +53,7 @@ def train(
             units = "rows" if options.group is None else "groups"
             raise DataError("invalid_option", f"folds is more than the {count:,} {units}")
     fitted = fit_labelled(labelled, options, limits, reporter, started)
-    fitted = replace(fitted, notices=[*notices, *fitted.notices])
+    fitted = replace(fitted, notices=joined([*notices, *fitted.notices]))
     model = fitted.model
     if not model.encoding.used.any():
         _refuse_featureless(fitted, options)

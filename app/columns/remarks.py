@@ -76,7 +76,7 @@ _NOTICES: dict[Topic, tuple[NoticeCode, str]] = {
     ),
     "no label": (
         "dropped_rows",
-        "Rows were left out because their label was read as missing: {}. "
+        "Some labels were read as missing: {}. "
         "If that is a class, name the column in `categorical` to keep it.",
     ),
 }

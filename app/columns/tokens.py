@@ -3,7 +3,6 @@
 from dataclasses import dataclass
 from functools import cached_property
 
-from app.columns.dates import Calendar
 from app.columns.numerals import numeral
 from core.data.levels import NULL_WORDS, spelling_key, value_key
 
@@ -15,11 +14,6 @@ MISSING_VALUES = MISSING_LABELS | {"none", "<na>", "nat", "\\n", "-", "â€“", "â€
 def is_missing(text: str) -> bool:
     """Whether this means "missing" among numbers or dates."""
     return text.strip().lower() in MISSING_VALUES
-
-
-def is_value(text: str) -> bool:
-    """Whether this is a number, a date, true or false."""
-    return bool(numeral(text)) or Calendar().is_date(text)
 
 
 @dataclass(frozen=True)

@@ -13,9 +13,10 @@ from typing import TypeAlias
 import polars as pl
 import pyarrow as pa
 
+from app.columns.series import unsupported
 from app.formats.payload import Payload, stream
 from app.formats.sheet import Rows, Sheet, Wanted, check_size, refuse_repeats, spans
-from core.errors import DataError, quote
+from core.errors import DataError
 from core.options import Limits
 
 _PANDAS_ROW_LABELS = "__index_level_"
@@ -67,14 +68,6 @@ def refusing_damage(format: str) -> Iterator[None]:
             f"the data cannot be read as {format}: it is damaged, or in another format; "
             "check the file and its name or Content-Type, and with curl use --data-binary",
         ) from None
-
-
-def unsupported(name: str, dtype: object) -> DataError:
-    return DataError(
-        "invalid_value",
-        f"column {quote(name)} is of type {str(dtype)[:60]}; "
-        "make it numbers, booleans, dates or text, or name it in `exclude`",
-    )
 
 
 def _open(payload: Payload, mapped: bool) -> tuple[pa.Schema, Iterable[pa.RecordBatch]]:

@@ -204,8 +204,8 @@ def test_spaces_and_widths_make_no_new_level_in_training(client):
 def test_a_class_spelt_na_is_named_and_can_be_kept(client):
     body = table(x=AGES, y=["EU", "NA", "APAC"] * 40)
     model = Trained(client, body)
-    assert "'NA'" in model.notice("dropped_rows")
-    assert "`categorical`" in model.notice("dropped_rows")
+    (message,) = (n["message"] for n in model.card["notices"] if n["code"] == "dropped_rows")
+    assert all(part in message for part in ("'NA'", "`categorical`", "40 rows"))
     card = Trained(client, body, categorical="y").card
     assert card["classes"] == ["APAC", "EU", "NA"]
     assert post(client, f"/models/{card['model_id']}/evaluate", body, "csv").json()["rows"] == 120

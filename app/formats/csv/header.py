@@ -5,8 +5,9 @@ from collections import Counter
 from collections.abc import Sequence
 from typing import NamedTuple
 
+from app.columns.dates import Calendar
 from app.columns.numerals import numeral
-from app.columns.tokens import is_missing, is_value
+from app.columns.tokens import is_missing
 from app.formats.sheet import unnamed
 from core.errors import DataError
 
@@ -89,7 +90,7 @@ def _start(rows: list[Row], header: bool | None, expected: Sequence[str]) -> tup
                 "gives to a matrix's columns; set `header` to true or false",
             )
     by_position = all(map(_is_unnamed, expected))
-    return first, not (by_position or any(map(is_value, cells)))
+    return first, not (by_position or any(map(_is_value, cells)))
 
 
 def _is_numbered(cells: list[str]) -> bool:
@@ -107,21 +108,26 @@ def _has_row_names(lines: list[str], rows: list[Row]) -> bool:
     return wider and distinct and quoted and all(row.cells[0].isdigit() for row in body)
 
 
+def _is_value(text: str) -> bool:
+    """Whether this is a number, a date, true or false."""
+    return bool(numeral(text)) or Calendar().is_date(text)
+
+
 def _fills(cells: list[str], width: int) -> bool:
     return len(cells) == width and sum(map(bool, cells)) >= min(width, 2)
 
 
 def is_title(cells: list[str], width: int) -> bool:
-    return len(cells) == 1 < width and not is_value(cells[0])
+    return len(cells) == 1 < width and not _is_value(cells[0])
 
 
 def _heads_numbers(cells: list[str], below: list[Row]) -> bool:
     """Whether some word in this row stands over nothing but numbers or dates."""
     for at, cell in enumerate(cells):
-        if not is_missing(cell) and not is_value(cell):
+        if not is_missing(cell) and not _is_value(cell):
             under = [row.cells[at] for row in below if at < len(row.cells)]
             under = [text for text in under if not is_missing(text)]
-            if under and all(map(is_value, under)):
+            if under and all(map(_is_value, under)):
                 return True
     return False
 
