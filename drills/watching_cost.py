@@ -56,7 +56,7 @@ def main() -> None:
             watched, plain = map(median, zip(*rounds, strict=True))
             ratios.append(median(a / b for a, b in rounds))
             print(f"{name}: {watched:.1f} µs against {plain:.1f} µs, {ratios[-1]:.3f} times")
-    conclude(max(ratios) <= TARGET, f"watching adds at most {TARGET - 1:.0%} to one row")
+    conclude(max(ratios) <= TARGET)
 
 
 if __name__ == "__main__":
