@@ -96,7 +96,9 @@ class Monitor:
     def _gather(self) -> None:
         counters, self._counters = self._counters, {}
         for (model_id, name), counter in counters.items():
-            self._keep(model_id, counter.total().histograms)
+            if not (histograms := counter.total().histograms).any():
+                continue
+            self._keep(model_id, histograms)
             if name:
                 self._by_name[name].update(_series(counter))
 

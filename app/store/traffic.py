@@ -38,7 +38,7 @@ def add(
         stored = connection.scalar(delete(totals).where(own).returning(totals.c.series))
         series = Counter(orjson.loads(stored or b"{}"))
         # Versions with ever new classes would add series without end. These start again from 0.
-        series = Counter() if len(series | more) > _MAX_SERIES else series
+        series = Counter() if len({*series, *more}) > _MAX_SERIES else series
         series.update(more)
         row = {"instance": instance, "name": name, "hour": hour, "series": orjson.dumps(series)}
         connection.execute(insert(totals), row)

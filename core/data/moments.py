@@ -9,6 +9,7 @@ from core.matrix.blocks import Sparse, product
 
 _BATCH_CELLS = 1 << 17
 _ROWS_TOGETHER = 8
+_LONG_RUN = 64
 _CAREFUL_CELLS = 1 << 21
 
 
@@ -62,6 +63,13 @@ def merge(a: Moments, b: Moments) -> Moments:
 def extremes(numbers: Floats | Csr) -> Floats:
     """Each column's least value, and minus its greatest."""
     if isinstance(numbers, np.ndarray):
+        rows, width = numbers.shape
+        if numbers.flags.c_contiguous and rows > _LONG_RUN**2 and 1 < width < _LONG_RUN:
+            # NumPy loops slowly along short rows, so many are laid side by side.
+            whole = rows - rows % _LONG_RUN
+            wide = extremes(numbers[:whole].reshape(-1, _LONG_RUN * width))
+            ends = np.fmin.reduce(wide.reshape(2, _LONG_RUN, width), axis=1)
+            return merge_extremes(ends, extremes(numbers[whole:]))
         low = np.fmin.reduce(numbers, axis=0, initial=np.inf)
         return np.array([low, -np.fmax.reduce(numbers, axis=0, initial=-np.inf)])
     if not numbers.shape[0]:

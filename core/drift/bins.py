@@ -21,7 +21,7 @@ from core.terms.inputs import Cells, Inputs
 # The `numbers`, `gaps` and `slots` of some `Cells`. Any sequences' lengths follow the numbers.
 Arrays: TypeAlias = tuple[Floats | Csr, Mask | None, Integers]
 
-_CELLS_AT_ONCE = 1 << 15
+_ROWS_AT_ONCE = 4096
 
 
 class Bins:
@@ -94,9 +94,8 @@ class Bins:
 
     def _reaching(self, numbers: Floats) -> Integers:
         reach = np.zeros(self._cuts.shape, np.int64)
-        step = max(_CELLS_AT_ONCE // max(len(self.places), 1), 256)
-        for start in range(0, len(numbers), step):
-            values = np.ascontiguousarray(numbers[start : start + step].T[self.places])
+        for start in range(0, len(numbers), _ROWS_AT_ONCE):
+            values = np.ascontiguousarray(numbers[start : start + _ROWS_AT_ONCE].T[self.places])
             bits = np.packbits(values[:, None] >= self._cuts[:, :, None], axis=2)
             reach += np.bitwise_count(bits).sum(axis=2, dtype=np.uint32)
         return reach

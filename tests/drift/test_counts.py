@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 from scipy.sparse import csr_array, random_array
 
+from core.data.moments import extremes
 from core.data.table import Numbers, Table
 from core.drift.reference import FIRST_BIN, MAX_COLUMNS, MISSING, OUT_OF_RANGE
 from tests.drift.feeds import NUMBERS, counts, draw, drift, model_of, table, with_blanks
@@ -25,6 +26,12 @@ def test_counts_are_numpys_however_the_rows_come():
             assert cells[FIRST_BIN:][: len(inside)].tolist() == inside.tolist()
             assert cells[MISSING] == np.isnan(values).sum()
             assert cells[OUT_OF_RANGE] == ((values < low) | (values > high)).sum()
+
+
+def test_extremes_of_tall_rows_are_numpys():
+    values = np.random.default_rng(0).normal(size=(5003, 3))
+    values[-1, 0], values[7, 1] = 9, np.nan
+    assert (extremes(values) == [np.nanmin(values, 0), -np.nanmax(values, 0)]).all()
 
 
 def test_psi_is_the_textbooks():

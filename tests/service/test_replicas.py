@@ -2,6 +2,7 @@
 
 import pytest
 
+from tests.edge.watching import samples
 from tests.running import running
 from tests.service.fits import (
     ask,
@@ -38,6 +39,15 @@ def test_instances_share_models_and_names(replicas):
     eventually(lambda: ask(other, first).status_code == 404)
 
 
+def test_instances_add_up_the_rows_that_they_score(replicas):
+    one, other = (replica.client for replica in replicas)
+    name = train(one, shares(name=fresh_name()))["name"]
+    for client in (one, other, other):
+        ask(client, name)
+    assert [samples(client)["logitd_name_rows_total", name] for client in (one, other)] == [1, 2]
+    assert one.get(f"/models/{name}/drift").json()["rows"] == 3
+
+
 def test_instances_share_jobs_and_keys(replicas):
     one, other = (replica.client for replica in replicas)
     key = {"idempotency-key": fresh_name()}
@@ -56,6 +66,7 @@ def test_cached_models_outlast_an_outage(database, replicas):
     unused = train(client, shares(3))["model_id"]
     train(client, shares(2, name=name))
     assert serves(client, name, 2)
+    assert samples(client)["logitd_name_rows_total", name] == 2
 
     database.stop()
     try:
@@ -69,10 +80,12 @@ def test_cached_models_outlast_an_outage(database, replicas):
             assert "retry-after" in reply.headers
         assert serves(client, name, 2)
         assert serves(client, old, 1)
+        assert samples(client)[("logitd_workers",)] == 1
     finally:
         database.start()
     eventually(lambda: client.get("/readyz").status_code == 200)
     assert train(client, shares(name=name))["version"] == 3
+    eventually(lambda: samples(client).get(("logitd_name_rows_total", name)) == 3)
 
 
 def test_a_silent_database_counts_as_down(database, replicas):

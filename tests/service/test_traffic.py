@@ -1,4 +1,4 @@
-"""Counts of scored rows add up over workers and instances, outlast a restart, and expire."""
+"""Counts of scored rows add up over workers, outlast a restart, and expire."""
 
 import httpx
 
@@ -14,17 +14,17 @@ def rows(client, hours=24):
     return client.get(f"/models/watched/drift?hours={hours}").json()["rows"]
 
 
-def test_counts_add_up_survive_and_expire(new_store):
-    with running(store=new_store, workers=2) as first:
+def test_counts_add_up_survive_and_expire(tmp_path):
+    with running(store=tmp_path, workers=2) as first:
         train(first.client, shares(name="watched"))
         with httpx.Client(
             base_url=first.url, headers={"connection": "close"}, trust_env=False
         ) as c:
             for _ in range(20):
                 ask(c, "watched")
-    execute(new_store, "UPDATE logitd_histograms SET hour = hour - 30;")
+    execute(tmp_path, "UPDATE logitd_histograms SET hour = hour - 30;")
 
-    with running(store=new_store, drift_hours=48, **KEYS) as second:
+    with running(store=tmp_path, drift_hours=48, **KEYS) as second:
         client = second.client
         client.headers["authorization"] = "Bearer predict-key"
         ask(client, "watched")
@@ -32,9 +32,9 @@ def test_counts_add_up_survive_and_expire(new_store):
         assert client.get("/models/watched/drift").status_code == 403
         client.headers["authorization"] = "Bearer full-key"
         assert (rows(client), rows(client, 48)) == (1, 21)
-    execute(new_store, "UPDATE logitd_histograms SET hour = hour - 30;")
+    execute(tmp_path, "UPDATE logitd_histograms SET hour = hour - 30;")
 
-    with running(store=new_store, drift_hours=48, port=first.client.base_url.port) as again:
+    with running(store=tmp_path, drift_hours=48, port=first.client.base_url.port) as again:
         assert samples(again.client)["logitd_name_rows_total", "watched"] == 20
         assert rows(again.client, 1000) == 1
-        eventually(lambda: len(execute(new_store, "SELECT hour FROM logitd_histograms")) == 1)
+        eventually(lambda: len(execute(tmp_path, "SELECT hour FROM logitd_histograms")) == 1)
