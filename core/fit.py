@@ -4,13 +4,14 @@ from dataclasses import dataclass, replace
 from functools import cache
 from time import perf_counter
 
+import numpy as np
 from threadpoolctl import threadpool_limits
 
 from core import policy
 from core.arrays import Floats
 from core.attempt import Attempt, attempt_fit
-from core.data.groups import keep_origins_whole, number_groups
-from core.data.labels import Labelled, label
+from core.data.groups import number_groups
+from core.data.labels import Groups, Labelled, label
 from core.data.parts import Parts
 from core.data.table import Examples
 from core.errors import DataError
@@ -74,7 +75,8 @@ def prepare(
     labelled.notices.extend(notices)
     if options.group is not None:
         return number_groups(labelled, options.group)
-    return keep_origins_whole(labelled) if trials else labelled
+    shared = [np.empty(0, int)] * len(labelled.counts)  # A row's two halves are in one piece.
+    return replace(labelled, groups=trials and Groups(trials.rows, shared))
 
 
 def fit_labelled(

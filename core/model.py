@@ -21,8 +21,6 @@ from core.terms.encoding import Encoding
 from core.terms.inputs import Cells
 from core.terms.unseen import Flag, Unseen, may_be_unseen
 
-__all__ = ["Explanation", "Model", "Prediction"]
-
 # Rows are encoded this many cells at a time, so that products never fill the memory.
 _CELLS_AT_ONCE = 1 << 19
 

@@ -62,18 +62,6 @@ def number_groups(data: Labelled, column: str) -> Labelled:
     )
 
 
-def keep_origins_whole(data: Labelled) -> Labelled:
-    """If each of the caller's rows became several, as counts do, those are the groups."""
-    size = data.pieces.reduce(_last_origin, max) + 1
-    return (
-        replace(data, groups=Groups(size, [np.empty(0, int)] * len(data.counts))) if size else data
-    )
-
-
-def _last_origin(piece: Piece) -> int:
-    return -1 if piece.groups is None else int(piece.groups.max(initial=-1))
-
-
 def _count(place: int, rarity: Integers, piece: Piece) -> list[_Census]:
     codes, levels = categorise(piece.table.column(place))
     present, index, rows = np.unique(codes, return_inverse=True, return_counts=True)

@@ -143,9 +143,7 @@ def label(parts: Parts[Examples], options: Options, max_classes: int) -> Labelle
         )
         notices.append(notice("class_weight", message))
     if dropped := sum(census.rows for census in censuses) - rows.total():
-        subject = "1 row was" if dropped == 1 else f"{dropped:,} rows were"
-        message = f"{subject} left out for having no label, or a weight of 0."
-        notices.append(notice("dropped_rows", message, [options.target] if options.target else []))
+        notices.append(dropped_rows(dropped, [options.target]))
     lightest = min(census.lightest for census in censuses)
     return Labelled(
         resolved.map_with(partial(to_piece, balance), lookups),
@@ -158,6 +156,14 @@ def label(parts: Parts[Examples], options: Options, max_classes: int) -> Labelle
         any(census.fractional for census in censuses),
         notices,
     )
+
+
+def dropped_rows(
+    count: int, columns: Sequence[str | None], cause: str = "no label, or a weight of 0"
+) -> Notice:
+    """The notice that so many rows were left out."""
+    subject = "1 row was" if count == 1 else f"{count:,} rows were"
+    return notice("dropped_rows", f"{subject} left out for having {cause}.", filter(None, columns))
 
 
 class Resolved(NamedTuple):

@@ -27,7 +27,7 @@ _NUMBER = re.compile(r"-?(0|[1-9]\d*)(\.\d+)?").fullmatch
 def roles(
     formula: Formula, terms: list[Term], data: Labelled, options: Options
 ) -> dict[str, Iterable[str | None]]:
-    """What the formula makes of the columns, in the words of `learn_inputs`."""
+    """What the formula makes of the columns, in the words of `terms/columns.py`."""
     read = {name for term in terms for variable in term for name in variable.value.columns}
     made = [v for term in terms for v in term if len(term) > 1 or v.computed]
     label = formula.labelling - read if formula.counts else [formula.target or options.target]

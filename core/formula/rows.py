@@ -4,18 +4,19 @@ from collections import Counter
 from collections.abc import Collection, Sequence
 from dataclasses import replace
 from functools import partial
+from operator import add
 from typing import NamedTuple
 
 import numpy as np
 
-from core.arrays import Floats, Mask
-from core.data.labels import Trials, unknown_column, weights_of
+from core.arrays import Floats, Integers, Mask
+from core.data.labels import Trials, dropped_rows, unknown_column, weights_of
 from core.data.parts import Parts
 from core.data.table import Categories, Examples, Table
 from core.errors import DataError, quote, some
 from core.formula.arithmetic import Arithmetic, RowError, placing
 from core.formula.formula import read_formula, target_of
-from core.notices import Notice, notice
+from core.notices import Notice
 from core.options import Options
 
 
@@ -42,31 +43,33 @@ def select_rows(parts: Parts[Examples], options: Options) -> Selection:
     elif not options.drop_missing and options.weight is None:
         return Selection(parts, options, [])
     sizes = np.array(parts.reduce(_size, list.__add__))
-    surveyed = parts.map_with(partial(_survey, options), (sizes.cumsum() - sizes).tolist())
-    surveys = surveyed.reduce(_listed, list.__add__)
+    firsts = (sizes.cumsum() - sizes).tolist()
+    surveys = parts.map_with(partial(_survey, options), firsts).reduce(list.copy, list.__add__)
     kept, notices = sizes - [survey.incomplete for survey in surveys], []
     if dropped := int(sizes.sum() - kept.sum()):
         worst = [name for name, _ in sum((s.gaps for s in surveys), Counter()).most_common()]
         cause = f"a missing value in {some(worst, len(worst))}"
         if not kept.any():
             raise DataError("no_rows", f"every row has {cause}; exclude the emptiest columns")
-        subject = "1 row was" if dropped == 1 else f"{dropped:,} rows were"
-        notices.append(notice("dropped_rows", f"{subject} left out for having {cause}.", worst))
+        notices.append(dropped_rows(dropped, worst, cause))
         parts = parts.map(partial(_complete_rows, options))
     if not (counts := read_formula(options.formula).counts):
         return Selection(parts, options, notices)
-    return Selection(
-        parts.map_with(partial(as_trials, counts, options.weight), list(kept.cumsum() - kept)),
-        replace(options, target=None, weight=None),
-        notices,
-        parts.reduce(partial(_measure_trials, counts, options.weight), _add),
-    )
+    rows, log_orders = parts.reduce(partial(_measure_trials, counts, options.weight), add)
+    # Folds deal these out in turn, and a table of counts often cycles through its levels.
+    origins = np.split(np.random.default_rng(0).permutation(kept.sum()), kept.cumsum()[:-1])
+    parts = parts.map_with(partial(as_trials, counts, options.weight), origins)
+    options = replace(options, target=None, weight=None)
+    return Selection(parts, options, notices, Trials(int(rows), float(log_orders)))
 
 
 def as_trials(
-    counts: Sequence[Arithmetic], weight: str | None, examples: Examples, first_row: int = 0
+    counts: Sequence[Arithmetic], weight: str | None, examples: Examples, origins: Integers
 ) -> Examples:
-    """Each row as its failures, labelled 0, and its successes, labelled 1, weighted by count."""
+    """Each row as its failures, labelled 0, and its successes, labelled 1, weighted by count.
+
+    Both keep the row's number in `origins`, (rows,).
+    """
     trials = _trials(counts, examples.table)
     if (weights := weights_of(examples, weight)) is not None:
         trials *= weights[:, None]
@@ -75,7 +78,7 @@ def as_trials(
     chosen[:, 0] |= ~chosen[:, 1]
     rows, labels = np.nonzero(chosen)
     return Examples(
-        examples.table.take(rows), Categories(labels, (0, 1)), trials[chosen], first_row + rows
+        examples.table.take(rows), Categories(labels, (0, 1)), trials[chosen], origins[rows]
     )
 
 
@@ -92,17 +95,18 @@ def _trials(counts: Sequence[Arithmetic], table: Table) -> Floats:
     return trials
 
 
-def _measure_trials(counts: Sequence[Arithmetic], weight: str | None, examples: Examples) -> Trials:
+def _measure_trials(counts: Sequence[Arithmetic], weight: str | None, examples: Examples) -> Floats:
+    """The two sums of `Trials`."""
     from scipy.special import gammaln
 
     trials, weights = _trials(counts, examples.table), weights_of(examples, weight)
     weights = np.ones(len(trials)) if weights is None else weights
     totals = trials.sum(axis=1)
     log_orders = gammaln(totals + 1) - gammaln(trials + 1).sum(axis=1)
-    return Trials(int(np.count_nonzero(totals * weights)), float(log_orders @ weights))
+    return np.array([np.count_nonzero(totals * weights), log_orders @ weights])
 
 
-def _survey(options: Options, examples: Examples, first_row: int) -> _Survey:
+def _survey(options: Options, examples: Examples, first_row: int) -> list[_Survey]:
     table, formula = examples.table, read_formula(options.formula)
     categories = {*options.categorical, *formula.categories}
     terms = formula.terms(table.names, options) if options.formula else []
@@ -114,19 +118,11 @@ def _survey(options: Options, examples: Examples, first_row: int) -> _Survey:
             _trials(formula.counts, table)
     gaps = _gaps(options, table) if options.drop_missing else {}
     incomplete = int(np.any(list(gaps.values()), axis=0).sum())
-    return _Survey(incomplete, Counter({name: int(mask.sum()) for name, mask in gaps.items()}))
+    return [_Survey(incomplete, Counter({name: int(mask.sum()) for name, mask in gaps.items()}))]
 
 
 def _size(examples: Examples) -> list[int]:
     return [examples.table.rows]
-
-
-def _listed(survey: _Survey) -> list[_Survey]:
-    return [survey]
-
-
-def _add(a: Trials, b: Trials) -> Trials:
-    return Trials(a.rows + b.rows, a.log_orders + b.log_orders)
 
 
 def _numbers(table: Table, value: Arithmetic, categories: Collection[str], name: str) -> Floats:

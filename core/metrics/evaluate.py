@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from core.data.classes import find_class
-from core.data.labels import Piece, resolve, to_piece
+from core.data.labels import Piece, dropped_rows, resolve, to_piece
 from core.data.table import Examples, Label
 from core.errors import DataError, quote, some
 from core.formula.arithmetic import placing
@@ -13,7 +13,7 @@ from core.formula.formula import counts_in
 from core.formula.rows import as_trials
 from core.metrics.tally import Scored
 from core.model import Model
-from core.notices import Notice, notice
+from core.notices import Notice
 
 
 def score_examples(
@@ -24,7 +24,8 @@ def score_examples(
     if target not in table.names and (counts := counts_in(target)):
         aside |= {name for count in counts for name in count.columns} - set(model.encoding.names)
         with placing(0):
-            resolved = resolve(None, None, as_trials(counts, weight, examples))
+            trials = as_trials(counts, weight, examples, np.arange(table.rows))
+        resolved = resolve(None, None, trials)
     else:
         resolved = resolve(target, weight, examples)
     if not table.named:
@@ -39,8 +40,7 @@ def score_examples(
         model.scores(table)  # To name the row as the caller counts it.
         raise
     if dropped := resolved.table.rows - len(piece.labels):
-        message = f"Left out for having no label, or a weight of 0: {dropped:,} of the rows."
-        notices.append(notice("dropped_rows", message, [target] if target else []))
+        notices.append(dropped_rows(dropped, [target]))
     return scored, len(piece.labels if piece.groups is None else np.unique(piece.groups)), notices
 
 

@@ -15,6 +15,7 @@ from core.matrix.blocks import Dense
 from core.options import Options
 from core.terms import registry
 from core.terms.group import TermGroup, among
+from core.train import train
 from tests.core.problems import mixed_frame, table
 
 FRAME = mixed_frame(600).assign(**{"age group": np.arange(600) % 3, "días": np.arange(600) % 7})
@@ -131,6 +132,13 @@ def test_a_bad_weight_is_named_by_the_callers_row(options):
     pieces = LocalParts([Examples(table(part)) for part in (frame[:300], frame[300:])])
     with pytest.raises(DataError, match="row 450 has the weight -1"):
         fit(pieces, Options(weight="w", **options))
+
+
+def test_folds_of_counts_do_not_keep_step_with_a_cycle_of_levels():
+    frame = {"dose": ["a", "b", "c"] * 20, "dead": [2, 10, 18] * 20, "alive": [18, 10, 2] * 20}
+    found = train(Examples(table(frame)), Options(formula="cbind(dead, alive) ~ dose", folds=3))
+    assert found.cross_validated.log_loss == pytest.approx(found.training.log_loss)
+    assert found.cross_validated.rows == 60
 
 
 def test_a_dot_can_be_squared():
