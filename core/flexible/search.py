@@ -15,12 +15,14 @@ from core.flexible.prior import HELD, Evidence, Kind, Prior, effective_rows
 from core.flexible.smooths import Grid, Smooths
 from core.notices import Notice
 from core.objective.loss import Loss
-from core.objective.problem import Problem, objective_of
+from core.objective.problem import Problem, objective_of, pose
 from core.options import Limits
 from core.policy import Penalty, leaks
 from core.progress import Reporter
 from core.solvers import auto
 from core.solvers.run import Run
+from core.solvers.tuning import LEAST_CLASS_ROWS, tune
+from core.terms.columns import Columns
 from core.terms.encoding import Encoding
 
 # Terms are chosen on about this many rows, and then fitted to all of them.
@@ -62,6 +64,15 @@ def fit_flexible(
     return search.finish(leaks(data, plain))
 
 
+def _ngram_strength(data: Labelled, plain: Encoding, loss: Loss, reporter: Reporter) -> float:
+    """Their entry in `Objective.l2`. N-grams overlap too much for `Prior`, so folds choose it."""
+    l2 = data.row_weight
+    if folds.most(data) >= LEAST_CLASS_ROWS:
+        problem = pose(data, Columns(plain, []), loss, standardize=True, penalised=True)
+        l2 = tune(data, problem, "cv", 0.0, Reporter(reporter.heartbeat)).l2
+    return l2 / float(data.weights.sum())
+
+
 class _Search:
     """The model so far. Its design is the other groups, all the curves, and the chosen pairs.
 
@@ -82,7 +93,13 @@ class _Search:
 
         self.prior = Prior(np.append(0, np.full(self.encoding.width - 1, HELD)))
         share = min(1.0, _USUAL_COLUMNS / max(len(plain.required), 1))
+        texts = np.isin(self.others.owners, [c for c, k in enumerate(plain.kinds) if k == "text"])
+        self.ngrams = np.flatnonzero(texts)
+        if plain.has_text:
+            self.prior.fixed[self.ngrams] = _ngram_strength(sample, plain, loss, reporter)
         for group, span in zip(self.others.groups, self.others.spans, strict=True):
+            if texts[span.start]:
+                continue
             labels = np.unique(group.labels(), return_inverse=True)[1]
             for label in range(labels.max() + 1):
                 terms = span.start + np.flatnonzero(labels == label)
@@ -146,6 +163,7 @@ class _Search:
     def move_to(self, data: Labelled) -> None:
         """Go on with other rows, whose classes may be in other proportions."""
         before = self.objective.null
+        self.prior.fixed[self.ngrams] *= self.data.weights.sum() / data.weights.sum()
         self.data, self.rows = data, effective_rows(data)
         self._pose()
         self.theta = self.theta + self.objective.null - before
@@ -162,6 +180,8 @@ class _Search:
             theta = np.hstack([weights, values])
         problem = Problem(encoding, self.objective, np.ones(encoding.width), [])
         l2 = self.objective.total_weight / self.rows / self.prior.typical_scale
+        if len(self.ngrams):
+            l2 = self.objective.total_weight * self.prior.fixed[self.ngrams[0]]
         solution = replace(solution, theta=theta, converged=not run.spent)
         return Attempt(problem, Penalty(float(f"{l2:.3g}"), 0.0, True, notices), solution, None)
 
