@@ -133,8 +133,7 @@ class Tags(_Lists):
 
     def _kept(self, cells: Sequences, sound: Mask) -> Sequences:
         kept = np.full(len(cells), None, object)
-        if sound.any():
-            kept[sound] = cells[sound]
+        kept[sound] = _objects(list(map(tuple, cells[sound])))
         return kept
 
 

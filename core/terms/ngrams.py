@@ -6,8 +6,9 @@
 
 import re
 import unicodedata
-from collections.abc import Mapping
-from itertools import pairwise, repeat
+from itertools import pairwise
+
+from core.terms.items import ItemCodes
 
 # Chinese and Japanese have no spaces, and about a word in each character or two.
 IDEOGRAPHS = "\u3040-\u30ff\u3400-\u9fff\uf900-\ufaff\U00020000-\U0003ffff"
@@ -46,20 +47,19 @@ class NgramCodes(dict[str, bytes]):
     It keeps the codes of each known word and its pieces, so most words cost a single look-up.
     """
 
-    def __init__(self, codes: Mapping[str, bytes]) -> None:
+    def __init__(self, codes: ItemCodes) -> None:
         self.codes = codes
 
     def __missing__(self, word: str) -> bytes:
-        found = b"".join(map(self.codes.get, (word, *pieces_of(word)), repeat(b"")))
-        if word in self.codes:
+        found = self.codes([word, *pieces_of(word)])
+        if word in self.codes.by_item:
             self[word] = found
         return found
 
     def with_pieces(self, ngram: str) -> bytes:
         """Its own code and, for a single word, those of its pieces."""
-        return self.codes[ngram] if " " in ngram or is_piece(ngram) else self[ngram]
+        return self.codes([ngram]) if " " in ngram or is_piece(ngram) else self[ngram]
 
     def __call__(self, text: str) -> bytes:
         words = words_of(text)
-        pairs = map(self.codes.get, map(" ".join, pairwise(words)), repeat(b""))
-        return b"".join([*map(self.__getitem__, words), *pairs])
+        return b"".join(map(self.__getitem__, words)) + self.codes(map(" ".join, pairwise(words)))

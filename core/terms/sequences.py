@@ -1,7 +1,7 @@
 """What the terms of a text, a vector and a list of tags share. Each such column is a group."""
 
 from abc import abstractmethod
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property, partial
 from operator import add
 from typing import Self
@@ -61,10 +61,15 @@ class SequenceTerms(TermGroup):
     def average(self, weights: Floats) -> Floats:
         return weights[:, : self.width] @ self.means
 
-    def measured(self, data: Labelled) -> tuple[Self, Floats]:
-        """The group with the `means` of these rows, and its terms' variances, (width,)."""
-        means, squares = data.pieces.reduce(partial(_sums, self), add) / data.weights.sum()
-        return replace(self, means=means), (squares - np.square(means)).clip(0)
+    def with_means(self, data: Labelled) -> Self:
+        """The last step of `learn`, which fills `means` in."""
+        self.means[:] = self.moments(data)[0]
+        return self
+
+    def moments(self, data: Labelled) -> Floats:
+        """The mean of each term over these rows, and of its square: (2 × width)."""
+        sums: Floats = data.pieces.reduce(partial(_sums, self), add)
+        return sums / float(data.weights.sum())
 
 
 def _sums(group: SequenceTerms, piece: Piece) -> Floats:

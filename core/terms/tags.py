@@ -1,14 +1,14 @@
 """A term for each tag of a column whose cells are lists of strings."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import partial
-from itertools import repeat
 
 import numpy as np
 
 from core.arrays import Floats, Integers
 from core.data.levels import spelling_key
+from core.terms.items import ItemCodes
 from core.terms.vocabulary import Coder, VocabularyTerms
 
 
@@ -19,7 +19,7 @@ class Tags(VocabularyTerms):
     kind = "tags"
 
     @staticmethod
-    def coder(codes: Mapping[str, bytes]) -> Coder:
+    def coder(codes: ItemCodes) -> Coder:
         return partial(_tag_codes, codes)
 
     def values(self, rows: Integers, terms: Integers, counts: Integers) -> Floats:
@@ -33,5 +33,5 @@ class Tags(VocabularyTerms):
         return self.means * (1 - self.means)
 
 
-def _tag_codes(codes: Mapping[str, bytes], tags: Iterable[str]) -> bytes:
-    return b"".join(map(codes.get, map(spelling_key, tags), repeat(b"")))
+def _tag_codes(codes: ItemCodes, tags: Iterable[str]) -> bytes:
+    return codes(map(spelling_key, tags))

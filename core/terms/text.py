@@ -1,7 +1,7 @@
 """A term for each common n-gram of a column of prose."""
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -10,8 +10,9 @@ import numpy as np
 from core.arrays import Floats, Integers
 from core.matrix.blocks import Ragged
 from core.terms.drawings import Drawing, Words
+from core.terms.items import ItemCodes, tally
 from core.terms.ngrams import UNSPACED, NgramCodes, is_piece
-from core.terms.vocabulary import Coder, VocabularyTerms, tally
+from core.terms.vocabulary import Coder, VocabularyTerms
 
 # The card lists about so many coefficients of a column, for so many n-grams at least and at most.
 _LISTED_WEIGHTS, _LEAST_LISTED, _MOST_LISTED = 5_000, 20, 200
@@ -25,7 +26,7 @@ class Text(VocabularyTerms):
     kind = "text"
 
     @staticmethod
-    def coder(codes: Mapping[str, bytes]) -> Coder:
+    def coder(codes: ItemCodes) -> Coder:
         return NgramCodes(codes)
 
     def values(self, rows: Integers, terms: Integers, counts: Integers) -> Floats:

@@ -22,7 +22,7 @@ class Vector(SequenceTerms):
     @classmethod
     def learn(cls, data: Labelled, inputs: Inputs, columns: Integers, options: Options) -> Self:
         width = round(inputs.mean[columns[0]]) + inputs.blanks[columns[0]]
-        return cls(inputs, columns, np.zeros(width)).measured(data)[0]
+        return cls(inputs, columns, np.zeros(width)).with_means(data)
 
     @property
     def length(self) -> int:
@@ -41,5 +41,6 @@ class Vector(SequenceTerms):
         """The numbers are on one scale, so they are standardized by one common spread."""
         units = np.ones(self.width)
         if standardize:
-            units[: self.length] = np.sqrt(self.measured(data)[1][: self.length].mean()) or 1
+            means, squares = self.moments(data)[:, : self.length]
+            units[: self.length] = np.sqrt((squares - np.square(means)).clip(0).mean()) or 1
         return self, units

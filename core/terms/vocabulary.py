@@ -1,13 +1,12 @@
 """Terms for the items that a cell holds some of: a text's n-grams, or a list's tags.
 
-An item's code is its term's number as four bytes. Codes are joined, rather than listed, so that
-NumPy reads those of a whole column at once. One row and a million take the same steps.
+Each cell becomes its items' codes, and the rest is done on the whole column at once. One row and
+a million take the same steps.
 """
 
-import struct
 from abc import abstractmethod
 from collections import Counter
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property, partial
 from itertools import islice
@@ -23,6 +22,7 @@ from core.matrix.blocks import Block, Ragged
 from core.options import Options
 from core.terms.group import Storage, require
 from core.terms.inputs import Cells, Inputs
+from core.terms.items import ItemCodes, code_of, tally
 from core.terms.sequences import BATCH_ROWS, SequenceTerms
 
 LEAST_ROWS = 5
@@ -31,9 +31,10 @@ LEAST_ROWS = 5
 _MOST_ITEMS, _MOST_WEIGHTS = 100_000, 2_000_000
 # They are counted on a sample of rows that has about this many characters, or tags.
 _COUNTED_LENGTH = 10_000_000
+# A fit goes over its rows several times, so it keeps the codes of so many cells.
+_KEPT_CELLS = 200_000
 
 Coder = Callable[[Any], bytes]
-_code = struct.Struct("i").pack
 
 
 @dataclass(frozen=True, eq=False)
@@ -45,7 +46,7 @@ class VocabularyTerms(SequenceTerms):
 
     @staticmethod
     @abstractmethod
-    def coder(codes: Mapping[str, bytes]) -> Coder:
+    def coder(codes: ItemCodes) -> Coder:
         """What turns a cell into the `codes` of those of its items that have one, end to end."""
 
     @abstractmethod
@@ -65,7 +66,7 @@ class VocabularyTerms(SequenceTerms):
             return None
         shares = np.array([rows[item] for item in items]) / sample.rows
         means = np.zeros(len(items) + inputs.blanks[columns[0]])
-        return cls(inputs, columns, means, tuple(items), shares).measured(sample)[0]
+        return cls(inputs, columns, means, tuple(items), shares).with_means(sample)
 
     def check(self) -> None:
         super().check()
@@ -75,8 +76,10 @@ class VocabularyTerms(SequenceTerms):
         require(sound, "shares", "must have a number above 0, and at most 1, for each item")
 
     def encode(self, cells: Cells) -> Block:
-        coder, blank = self._coder, _code(len(self.vocabulary))
-        coded = [blank if c is None else coder(c) for c in cells.sequences(self.column)[1].tolist()]
+        given, coder, kept = cells.sequences(self.column)[1].tolist(), self._coder, self._kept
+        coded = [kept.get(cell) or coder(cell) for cell in given]
+        if cells.training and len(kept) < _KEPT_CELLS:
+            kept.update(zip(given, coded, strict=True))
         rows, terms, counts = tally(coded)
         width = self.width + (0 if cells.training else self.spare)
         return Ragged(rows, terms, self.values(rows, terms, counts), (len(coded), width))
@@ -90,43 +93,26 @@ class VocabularyTerms(SequenceTerms):
         return max(float(self.shares.sum()), 1)
 
     @cached_property
-    def codes(self) -> dict[str, bytes]:
-        return {item: _code(term) for term, item in enumerate(self.vocabulary)}
+    def codes(self) -> ItemCodes:
+        return ItemCodes(self.vocabulary)
+
+    @cached_property
+    def _kept(self) -> dict[Any, bytes]:
+        return {None: code_of(len(self.vocabulary))}
 
     @cached_property
     def _coder(self) -> Coder:
         return self.coder(self.codes)
 
 
-def tally(coded: list[bytes]) -> tuple[Integers, Integers, Integers]:
-    """Each row and code that go together, in order, and how many times they do."""
-    keys = np.frombuffer(b"".join(coded), np.int32).astype(np.int64)
-    if len(coded) > 1:
-        keys += (np.arange(len(coded)) << 32).repeat([len(codes) >> 2 for codes in coded])
-    keys.sort()
-    changes = np.empty(len(keys) + 1, bool)
-    changes[0] = changes[-1] = True
-    np.not_equal(keys[1:], keys[:-1], changes[1:-1])
-    ends = changes.nonzero()[0]
-    keys = keys[ends[:-1]]
-    return keys >> 32, keys.astype(np.int32), ends[1:] - ends[:-1]
-
-
-class _NewCodes(dict[str, bytes]):
-    """Has a code for every item that it is asked about."""
-
-    def get(self, item: str, _: object = None) -> bytes:
-        return self.setdefault(item, _code(len(self)))
-
-
 def _count(
-    coder: Callable[[Mapping[str, bytes]], Coder], inputs: Inputs, column: int, piece: Piece
+    coder: Callable[[ItemCodes], Coder], inputs: Inputs, column: int, piece: Piece
 ) -> Counter[str]:
     """The rows that have each item."""
     cells = inputs.read(piece.table, training=True).sequences(column)[1].tolist()
-    codes, rows = _NewCodes(), np.zeros(0, int)
+    codes, rows = ItemCodes(), np.zeros(0, int)
     coded = map(coder(codes), filter(None, cells))
     while batch := list(islice(coded, BATCH_ROWS)):
-        rows.resize(len(codes), refcheck=False)
-        rows += np.bincount(tally(batch)[1], minlength=len(codes))
-    return Counter(dict(zip(codes, rows.tolist(), strict=True)))
+        rows.resize(len(codes.by_item), refcheck=False)
+        rows += np.bincount(tally(batch)[1], minlength=len(rows))
+    return Counter(dict(zip(codes.by_item, rows.tolist(), strict=True)))
