@@ -4,6 +4,7 @@ import argparse
 
 from benchmarks import cluster
 from benchmarks.boosting import suite as boosting
+from benchmarks.prose import suite as prose
 from benchmarks.serving import suite as serving
 from benchmarks.training import suite as training
 from benchmarks.uploads import suite as uploads
@@ -14,6 +15,7 @@ SUITES = {
     "training": training,
     "serving": serving,
     "boosting": boosting,
+    "prose": prose,
     "wide": wide,
     "cluster": cluster,
 }

@@ -52,3 +52,11 @@ def curved_labels_for(matrix, random, pairs=20):
         scores += random.choice([-2, 2]) * np.tanh(matrix[:, first]) * np.tanh(matrix[:, second])
     scores = 4 * (scores - scores.mean()) / scores.std()
     return (scores > random.logistic(size=len(scores))).astype(np.int32)
+
+
+def messages(count, random):
+    """Texts of 15 made-up words. A long tail of words is too rare for a model to know."""
+    letters = np.array(list("etaoinshrdlucmfwy"))
+    words = ["".join(random.choice(letters, random.integers(2, 9))) for _ in range(20_000)]
+    chances = np.arange(1, len(words) + 1) ** -1.15
+    return list(map(" ".join, random.choice(words, (count, 15), p=chances / chances.sum())))

@@ -37,6 +37,7 @@ class Contestants:
     """Models of `vectors` and `records`, kept in `folder` in each server's own form.
 
     On records with labels that no line fits, ours is `flexible` and the peer's is `boosted`.
+    On messages, ours is `prose` and the peer's is `tfidf`.
     """
 
     def __init__(self, folder):
@@ -52,7 +53,8 @@ class Contestants:
         self.rows = {"vectors": numbers.tolist(), "records": records}
         labels = data.labels_for(numbers, random).tolist()
         curved = data.curved_labels_for(numbers[:, len(LEVEL_COUNTS) :], random).tolist()
-        both = {"labels": labels, "curved": curved}
+        messages = [{"text": text} for text in data.messages(len(labels), random)]
+        both = {"labels": labels, "curved": curved, "messages": messages}
         (folder / "rows.json").write_text(json.dumps(self.rows | both))
         run_peer("fastapi", "fit_models", folder)
         self.expected = json.loads((folder / "expected.json").read_text())
@@ -60,13 +62,14 @@ class Contestants:
             for name, features in self.rows.items():
                 body = {"features": features, "labels": labels, "l2": 1, "name": name}
                 server.client.post("/train", json=body).raise_for_status()
-            body = {"features": records, "labels": curved, "flexible": True, "name": "flexible"}
-            server.client.post("/train", json=body).raise_for_status()
-            reply = server.client.post(
-                "/predict", json={"model_id": "flexible", "features": records}
-            )
-        self.expected["flexible"] = reply.json()["probabilities"]
-        self.rows |= {"flexible": records, "boosted": records}
+            self.rows |= {"flexible": records, "boosted": records}
+            self.rows |= {"prose": messages, "tfidf": messages}
+            for name, options in ("flexible", {"flexible": True}), ("prose", {"l2": 1}):
+                body = {"features": self.rows[name], "labels": curved, "name": name, **options}
+                server.client.post("/train", json=body).raise_for_status()
+                body = {"model_id": name, "features": self.rows[name]}
+                reply = server.client.post("/predict", json=body)
+                self.expected[name] = reply.json()["probabilities"]
 
     def start(self, name):
         """A context manager for the named server, pinned to one core."""

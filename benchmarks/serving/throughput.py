@@ -14,7 +14,7 @@ from benchmarks.serving.contestants import LOAD_CORE
 from benchmarks.serving.results import Comparison
 from benchmarks.tables import progress
 
-ROWS = ["row", "record", "flexible", "batch", "tensor"]
+ROWS = ["row", "record", "flexible", "message", "batch", "tensor"]
 CONNECTIONS = 16
 # The first round also warms each server up; the best round counts.
 ROUND_SECONDS, QUICK_ROUND_SECONDS = (1, 3, 3), (1,)
@@ -47,6 +47,11 @@ def _matches(contestants):
                 (3, [boosted.fastapi("LightGBM", "/lightgbm")]),
                 (1, [boosted.fastapi("LightGBM, with levels coded by hand", "/lightgbm-codes")]),
             ],
+        ),
+        "message": (
+            "one message of 15 words, on a model of prose",
+            Calls(contestants, "prose", 1).ours(),
+            [(3, [Calls(contestants, "tfidf", 1).fastapi("scikit-learn's TF-IDF", "/tfidf")])],
         ),
         "batch": ("1,000 rows of JSON", batch.ours(), [(3, batch.model_servers())]),
         "tensor": (

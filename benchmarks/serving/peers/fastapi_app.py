@@ -18,6 +18,7 @@ folder, port = Path(sys.argv[1]), int(sys.argv[2])
 model = joblib.load(folder / "model.joblib")
 pipeline = joblib.load(folder / "pipeline.joblib")
 boosted = joblib.load(folder / "boosted.joblib")
+by_words = joblib.load(folder / "tfidf.joblib")
 categories = [name for name in boosted.feature_name_ if name.startswith("c")]
 codes = {
     name: {level: code for code, level in enumerate(levels)}
@@ -75,6 +76,11 @@ async def with_lightgbm(body: Records) -> Reply:
 async def with_lightgbm_codes(body: Records) -> Reply:
     rows = [[codes[k][v] if k in codes else v for k, v in row.items()] for row in body.features]
     return reply(boosted.booster_.predict(np.array(rows), num_threads=1)[:, None])
+
+
+@app.post("/tfidf")
+async def with_tfidf(body: Records) -> Reply:
+    return reply(by_words.predict_proba([row["text"] for row in body.features]))
 
 
 uvicorn.run(app, host="127.0.0.1", port=port, access_log=False)

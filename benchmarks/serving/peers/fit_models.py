@@ -14,6 +14,8 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import OneHotEncoder
 
+from benchmarks.prose.peer import tfidf
+
 folder = Path(sys.argv[1])
 rows = json.loads((folder / "rows.json").read_text())
 vectors, records = np.array(rows["vectors"]), pd.DataFrame(rows["records"])
@@ -35,7 +37,12 @@ typed = records.astype(dict.fromkeys(text(records), "category"))
 boosted = LGBMClassifier(n_jobs=1, verbose=-1).fit(typed, rows["curved"])
 joblib.dump(boosted, folder / "boosted.joblib")
 
+texts = [message["text"] for message in rows["messages"]]
+by_words = make_pipeline(tfidf(), LogisticRegression()).fit(texts, rows["curved"])
+joblib.dump(by_words, folder / "tfidf.joblib")
+
 expected = {
+    "tfidf": by_words.predict_proba(texts)[:, 1].tolist(),
     "boosted": boosted.predict_proba(typed)[:, 1].tolist(),
     "vectors": model.predict_proba(vectors)[:, 1].tolist(),
     "records": pipeline.predict_proba(records)[:, 1].tolist(),

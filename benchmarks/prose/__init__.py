@@ -1,0 +1,1 @@
+"""Prose: accuracy and training time beside scikit-learn."""
