@@ -29,4 +29,4 @@ def measure(training: Path, held_out: Path, target, strengths, folds):
     with threadpool_limits(1):  # BLAS's threads slow its L-BFGS down.
         pipeline.fit(rows["text"], rows[target])
     seconds, rows = time.perf_counter() - started, pd.read_csv(held_out, keep_default_na=False)
-    return seconds, pipeline.score(rows["text"], rows[target])
+    return seconds, (pipeline.predict(rows["text"]) == rows[target]).mean()
