@@ -22,7 +22,6 @@ from core.progress import Reporter
 from core.solvers import auto
 from core.solvers.run import Run
 from core.solvers.tuning import LEAST_CLASS_ROWS, tune
-from core.terms.columns import Columns
 from core.terms.encoding import Encoding
 
 # Terms are chosen on about this many rows, and then fitted to all of them.
@@ -68,7 +67,7 @@ def _ngram_strength(data: Labelled, plain: Encoding, loss: Loss, reporter: Repor
     """Their entry in `Objective.l2`. N-grams overlap too much for `Prior`, so folds choose it."""
     l2 = data.row_weight
     if folds.most(data) >= LEAST_CLASS_ROWS:
-        problem = pose(data, Columns(plain, []), loss, standardize=True, penalised=True)
+        problem = pose(data, plain, loss, standardize=True, penalised=True)
         l2 = tune(data, problem, "cv", 0.0, Reporter(reporter.heartbeat)).l2
     return l2 / float(data.weights.sum())
 
