@@ -25,8 +25,8 @@ _SLACK = 0.5
 _RIDGE_RATIO = 10**0.5
 _LASSO_RATIO = 10**0.25
 # With prose, each solve is slow and the loss changes smoothly, so a rough search does as well. It
-# visits only as many folds as hold out this many rows.
-_ROUGH_AIM, _ROUGH_HELD_ROWS = 1e-4, 1_500
+# takes every other step, and visits only as many folds as hold out this many rows.
+_ROUGH_AIM, _ROUGH_HELD_ROWS = 1e-3, 1_500
 
 
 class Tuned(NamedTuple):
@@ -41,11 +41,16 @@ def tune(data: Labelled, problem: Problem, l2: Strength, l1: Strength, reporter:
     """The strengths with the least held-out loss. If both are "cv", they are kept equal."""
     folds.require_rows(data, LEAST_CLASS_ROWS, '"cv"')
     count = min(_FOLDS, folds.most(data))
-    pairs = _split(data, problem.objective, count)
+    each = np.arange(count)[:, None]
+    # A binary model's folds are the rows of one θ, so that one pass over the data serves them all.
+    groups = [each] if problem.objective.loss.outputs == 1 else list(each)
     if rough := problem.encoding.has_text:
-        pairs = pairs[: -(-_ROUGH_HELD_ROWS * count // data.rows)]
+        groups = list(each[: -(-_ROUGH_HELD_ROWS * count // data.rows)])
+    pairs = _split(data, problem.objective, count, groups)
     aim, patience = (_ROUGH_AIM, 1) if rough else (_AIM, 2)
     path, first, harmless = _path(problem, data.row_weight, lasso=l1 == "cv")
+    if rough and l1 != "cv" and first + 2 < len(path):
+        path, first = path[first % 2 :: 2], first // 2
     slack = _SLACK / data.rows
     losses: dict[int, float] = {}
     kept = None
@@ -67,7 +72,7 @@ def tune(data: Labelled, problem: Problem, l2: Strength, l1: Strength, reporter:
             thetas.append(auto.approach(objective, start, aim, reporter.heartbeat))
         losses[step] = sum(_log_loss(held, t) for (_, held), t in zip(pairs, thetas, strict=True))
         if rough and losses[step] == min(losses.values()):
-            kept = thetas[0][: problem.objective.loss.outputs]
+            kept = thetas[0]
         return thetas
 
     thetas = at_first = visit(first, None)
@@ -95,13 +100,10 @@ def _log_loss(held: Objective, theta: Floats) -> float:
     return held.pieces.reduce(sums, float.__add__) / held.total_weight
 
 
-def _split(data: Labelled, whole: Objective, count: int) -> list[tuple[Objective, Objective]]:
-    """Objectives for the training and the held-out rows. They differ in weights alone.
-
-    A binary model's folds are the rows of one θ, so that one pass over the data serves them all.
-    """
-    each = np.arange(count)
-    groups = [each[:, None]] if whole.loss.outputs == 1 else list(each[:, None])
+def _split(
+    data: Labelled, whole: Objective, count: int, groups: list[Integers]
+) -> list[tuple[Objective, Objective]]:
+    """Objectives for each group of folds' training and held-out rows. They differ in weights alone."""
     before = folds.rows_before(data)
     pairs = []
     for group in groups:

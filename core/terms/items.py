@@ -7,7 +7,7 @@ be kept for a whole word, and so that NumPy reads those of a column at once.
 import struct
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
-from itertools import count, repeat
+from itertools import count, pairwise, repeat
 
 import numpy as np
 
@@ -33,6 +33,16 @@ class ItemCodes:
         if self._growing:
             return b"".join(map(self.by_item.__getitem__, items))
         return b"".join(map(self.by_item.get, items, repeat(b"")))
+
+
+def renumbered(coded: list[bytes], items: list[str], codes: ItemCodes) -> list[bytes]:
+    """Cells that are coded by places in `items`, as `codes` would have coded them."""
+    table = np.frombuffer(b"".join(map(codes.by_item.get, items, repeat(code_of(-1)))), np.int32)
+    numbers = table.take(np.frombuffer(b"".join(coded), np.int32))
+    known = np.flatnonzero(numbers >= 0)
+    ends = 4 * known.searchsorted(np.cumsum([0, *map(len, coded)]) // 4)
+    joined = numbers.take(known).tobytes()
+    return [joined[start:stop] for start, stop in pairwise(ends.tolist())]
 
 
 def tally(coded: list[bytes]) -> tuple[Integers, Integers, Integers]:

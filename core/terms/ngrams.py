@@ -1,12 +1,15 @@
 """The n-grams of a text, in any script: its words, pairs of words, and pieces of words.
 
-"Win £50!" has the words `win`, `£`, `50` and `!`, pairs such as `win £`, and the pieces `wi*`,
-`*in`, `win*` and so on, where * stands for the rest of a word, if it has any.
+A word has a space on each side, and its pieces are the runs of 3 and 4 characters in that, with 0
+for any digit. So "Win 25!" has " win ", " wi", "win", "in ", " win", "win ", " 25 ", " 00", "00 "
+and " ! ", and the pairs "win 25" and "25 !".
 """
 
 import re
 import unicodedata
+from collections.abc import Callable, Sequence
 from itertools import pairwise
+from operator import itemgetter
 
 from core.terms.items import ItemCodes
 
@@ -27,18 +30,15 @@ def words_of(text: str) -> list[str]:
     return find_words(unicodedata.normalize("NFKC", text).casefold())
 
 
-def pieces_of(word: str) -> list[str]:
-    """Its runs of 3 and 4 characters, counting each end as one. All digits are alike in them."""
-    word = word.translate(_ZEROS)
-    pieces: list[str] = []
-    for size in (3, 4) if len(word) > 2 else (3,) * (len(word) - 1):
-        pieces += f"{word[: size - 1]}*", f"*{word[1 - size :]}"
-        pieces += [f"*{word[at : at + size]}*" for at in range(len(word) - size + 1)]
-    return pieces
+def spell(ngram: str) -> str:
+    """As people are shown it: a word or a pair bare, and a piece with * where its word goes on."""
+    if not is_piece(ngram):
+        return ngram.strip()
+    return f"*{ngram}*".replace("* ", "").replace(" *", "")
 
 
 def is_piece(ngram: str) -> bool:
-    return len(ngram) > 1 and "*" in ngram and " " not in ngram
+    return " " not in ngram[1:-1] and not ngram[0] == ngram[-1] == " "
 
 
 class NgramCodes(dict[str, bytes]):
@@ -51,15 +51,26 @@ class NgramCodes(dict[str, bytes]):
         self.codes = codes
 
     def __missing__(self, word: str) -> bytes:
-        found = self.codes([word, *pieces_of(word)])
-        if word in self.codes.by_item:
+        whole = f" {word} "
+        cut = _CUTTERS[len(whole)] if len(whole) < len(_CUTTERS) else _cutter(len(whole))
+        found = self.codes((whole, *cut(whole if word.isalpha() else whole.translate(_ZEROS))))
+        if whole in self.codes.by_item:
             self[word] = found
         return found
 
     def with_pieces(self, ngram: str) -> bytes:
         """Its own code and, for a single word, those of its pieces."""
-        return self.codes([ngram]) if " " in ngram or is_piece(ngram) else self[ngram]
+        return self[ngram[1:-1]] if ngram[0] == ngram[-1] == " " else self.codes((ngram,))
 
     def __call__(self, text: str) -> bytes:
         words = words_of(text)
         return b"".join(map(self.__getitem__, words)) + self.codes(map(" ".join, pairwise(words)))
+
+
+def _cutter(length: int) -> Callable[[str], Sequence[str]]:
+    """What gives the shorter runs of 3 and 4 characters in a string of this length."""
+    runs = [slice(at, at + n) for n in (3, 4) if n < length for at in range(length - n + 1)]
+    return itemgetter(*runs) if runs else lambda _: ()
+
+
+_CUTTERS = list(map(_cutter, range(40)))

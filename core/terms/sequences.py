@@ -12,7 +12,7 @@ from core.arrays import Floats
 from core.data.labels import Labelled, Piece
 from core.terms.group import TermGroup, require
 
-BATCH_ROWS = 5_000
+_BATCH_ROWS = 5_000
 
 
 @dataclass(frozen=True, eq=False)
@@ -75,8 +75,8 @@ class SequenceTerms(TermGroup):
 def _sums(group: SequenceTerms, piece: Piece) -> Floats:
     """Of each term and of its square, by weight: (2 × width)."""
     sums = np.zeros((2, group.width))
-    for start in range(0, len(piece.labels), BATCH_ROWS):
-        table, labels, weights, _ = piece.take(slice(start, start + BATCH_ROWS))
+    for start in range(0, len(piece.labels), _BATCH_ROWS):
+        table, labels, weights, _ = piece.take(slice(start, start + _BATCH_ROWS))
         block = group.encode(group.inputs.read(table, training=True))
         weights = np.ones((1, len(labels))) if weights is None else weights[None]
         sums += block.transposed_times(weights)[0], block.squares(weights)[0]

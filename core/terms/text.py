@@ -10,8 +10,9 @@ import numpy as np
 from core.arrays import Floats, Integers
 from core.matrix.blocks import Ragged
 from core.terms.drawings import Drawing, Words
+from core.terms.group import require
 from core.terms.items import ItemCodes, tally
-from core.terms.ngrams import UNSPACED, NgramCodes, is_piece
+from core.terms.ngrams import UNSPACED, NgramCodes, is_piece, spell
 from core.terms.vocabulary import Coder, VocabularyTerms
 
 # The card lists about so many coefficients of a column, for so many n-grams at least and at most.
@@ -34,7 +35,11 @@ class Text(VocabularyTerms):
         return values / np.sqrt(np.bincount(rows, values * values)).take(rows)
 
     def own_names(self) -> list[str]:
-        return [f" has {ngram}" for ngram in self.vocabulary]
+        return [f" has {spell(ngram)}" for ngram in self.vocabulary]
+
+    def check(self) -> None:
+        require(all(len(n) > 2 for n in self.vocabulary), "vocabulary", "has too short an n-gram")
+        super().check()
 
     def unlisted(self, weights: Floats) -> Integers:
         """All but the strongest n-grams."""
@@ -49,7 +54,7 @@ class Text(VocabularyTerms):
         usual = np.sqrt(self.shares @ np.square(self._idf[:-1]))
         values = (np.log(counts) + 1) * self._idf.take(terms) / usual
         log_odds = Ragged(rows, terms, values, (len(words), self.width)).times_by_row(weights)
-        return [Words(self.column, words, log_odds)]
+        return [Words(self.column, list(map(spell, words)), log_odds)]
 
     @cached_property
     def _idf(self) -> Floats:

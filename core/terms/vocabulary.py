@@ -7,11 +7,9 @@ a million take the same steps.
 from abc import abstractmethod
 from collections import Counter
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property, partial
-from itertools import islice
-from operator import add
-from typing import Any, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 
@@ -22,16 +20,15 @@ from core.matrix.blocks import Block, Ragged
 from core.options import Options
 from core.terms.group import Storage, require
 from core.terms.inputs import Cells, Inputs
-from core.terms.items import ItemCodes, code_of, tally
-from core.terms.sequences import BATCH_ROWS, SequenceTerms
+from core.terms.items import ItemCodes, code_of, renumbered, tally
+from core.terms.sequences import SequenceTerms
 
 LEAST_ROWS = 5
 
 # The commonest items are kept: so many of a column, and fewer if all the weights would be more.
 _MOST_ITEMS, _MOST_WEIGHTS = 100_000, 2_000_000
 # They are counted on a sample of rows that has about this many characters, or tags.
-_COUNTED_LENGTH = 10_000_000
-# A fit goes over its rows several times, so it keeps the codes of so many cells.
+_COUNTED_LENGTH = 5_000_000
 _KEPT_CELLS = 200_000
 
 Coder = Callable[[Any], bytes]
@@ -59,14 +56,16 @@ class VocabularyTerms(SequenceTerms):
     ) -> Self | None:
         rate = _COUNTED_LENGTH / (data.rows * max(inputs.mean[columns[0]], 1))
         sample = folds.thin(data, np.full(len(data.classes), rate))
-        rows = sample.pieces.reduce(partial(_count, cls.coder, inputs, int(columns[0])), add)
+        itemised = sample.pieces.map(partial(_itemise, cls.coder, inputs, int(columns[0])))
+        rows = itemised.reduce(_rows_of_items, _add)
         common = sorted(item for item, count in rows.items() if count >= LEAST_ROWS)
         room = min(_MOST_WEIGHTS // (len(data.classes) * len(inputs.sequential)), _MOST_ITEMS)
         if not (items := sorted(sorted(common, key=rows.__getitem__, reverse=True)[:room])):
             return None
         shares = np.array([rows[item] for item in items]) / sample.rows
         means = np.zeros(len(items) + inputs.blanks[columns[0]])
-        return cls(inputs, columns, means, tuple(items), shares).with_means(sample)
+        group = cls(inputs, columns, means, tuple(items), shares)
+        return group.with_means(replace(sample, pieces=itemised.map(partial(_recoded, group))))
 
     def check(self) -> None:
         super().check()
@@ -78,11 +77,16 @@ class VocabularyTerms(SequenceTerms):
     def encode(self, cells: Cells) -> Block:
         given, coder, kept = cells.sequences(self.column)[1].tolist(), self._coder, self._kept
         coded = [kept.get(cell) or coder(cell) for cell in given]
-        if cells.training and len(kept) < _KEPT_CELLS:
-            kept.update(zip(given, coded, strict=True))
+        if cells.training:
+            self.keep(given, coded)
         rows, terms, counts = tally(coded)
         width = self.width + (0 if cells.training else self.spare)
         return Ragged(rows, terms, self.values(rows, terms, counts), (len(coded), width))
+
+    def keep(self, cells: list[Any], coded: list[bytes]) -> None:
+        """A fit goes over its rows several times, so their codes are kept while there is room."""
+        if len(self._kept) < _KEPT_CELLS:
+            self._kept.update(zip(cells, coded, strict=True))
 
     @property
     def storage(self) -> Storage:
@@ -105,14 +109,37 @@ class VocabularyTerms(SequenceTerms):
         return self.coder(self.codes)
 
 
-def _count(
+class _Itemised(NamedTuple):
+    """A piece's distinct `cells`, coded by their places in `items`, and the `rows` of each item."""
+
+    piece: Piece
+    cells: list[Any]
+    coded: list[bytes]
+    items: list[str]
+    rows: Integers
+
+
+def _itemise(
     coder: Callable[[ItemCodes], Coder], inputs: Inputs, column: int, piece: Piece
-) -> Counter[str]:
-    """The rows that have each item."""
-    cells = inputs.read(piece.table, training=True).sequences(column)[1].tolist()
-    codes, rows = ItemCodes(), np.zeros(0, int)
-    coded = map(coder(codes), filter(None, cells))
-    while batch := list(islice(coded, BATCH_ROWS)):
-        rows.resize(len(codes.by_item), refcheck=False)
-        rows += np.bincount(tally(batch)[1], minlength=len(rows))
-    return Counter(dict(zip(codes.by_item, rows.tolist(), strict=True)))
+) -> _Itemised:
+    given = inputs.read(piece.table, training=True).sequences(column)[1].tolist()
+    repeats, codes = Counter(filter(None, given)), ItemCodes()
+    coded = list(map(coder(codes), repeats))
+    cells, items, _ = tally(coded)
+    rows = np.bincount(items, np.array([*repeats.values()]).take(cells), len(codes.by_item))
+    return _Itemised(piece, list(repeats), coded, list(codes.by_item), rows.astype(int))
+
+
+def _rows_of_items(found: _Itemised) -> dict[str, int]:
+    return dict(zip(found.items, found.rows.tolist(), strict=True))
+
+
+def _add(a: dict[str, int], b: dict[str, int]) -> dict[str, int]:
+    return a | b | {item: a[item] + b[item] for item in a.keys() & b.keys()}
+
+
+def _recoded(group: VocabularyTerms, found: _Itemised) -> Piece:
+    """The piece, once `group` keeps its cells' codes, which spares finding their items again."""
+    coded = renumbered(found.coded, found.items, group.codes)
+    group.keep(found.cells, coded)
+    return found.piece
