@@ -103,7 +103,7 @@ def _log_loss(held: Objective, theta: Floats) -> float:
 def _split(
     data: Labelled, whole: Objective, count: int, groups: list[Integers]
 ) -> list[tuple[Objective, Objective]]:
-    """Objectives for each group of folds' training and held-out rows. They differ in weights alone."""
+    """Objectives for each group's training and held-out rows. They differ in weights alone."""
     before = folds.rows_before(data)
     pairs = []
     for group in groups:

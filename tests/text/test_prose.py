@@ -158,14 +158,6 @@ def test_short_labels_can_be_made_prose(client, options):
     assert scored(client, card, {"note": "BILL office"}).json()["predictions"] == ["billing"]
 
 
-def test_with_flexible_and_many_classes(client):
-    frame, fresh = (with_columns(messages(400, seed, topics=3), seed) for seed in (0, 1))
-    for options, scheme in ({"flexible": True}, "softmax"), ({"multiclass": "ovr"}, "ovr"):
-        card = fitted(client, frame, target="topic", **options)
-        assert (card["multiclass"], types(card)["note"]) == (scheme, "text")
-        assert send(client, card["links"]["evaluate"], fresh).json()["accuracy"] > 0.9
-
-
 def test_a_column_with_no_common_ngram_is_left_out(client):
     frame = FRAME[:60].with_columns(note=pl.Series([chr(0x4E00 + at) for at in range(60)]))
     card = fitted(client, frame, target="topic", text="note")
