@@ -210,22 +210,22 @@ def for_model(
 
 def one_row(row: Any, encoding: Encoding) -> Table | None:
     """The commonest request, one record, without the cost of columns. None if it needs them."""
-    numbers: list[float] = []
+    numbers: list[Any] = []
     categories: list[Categories] = []
     sequences = {}
     for name, found in usual_types(encoding).items():
         # An absent column shows as an object, which no type takes.
         value = found.convert_one(row.get(name, row))
-        if value is None:
-            return None
-        if isinstance(value, Categories):
+        if type(value) is Categories:
             categories.append(value)
-        elif isinstance(value, tuple):
+        elif type(value) is tuple:
             length, sequences[len(numbers) + len(categories)] = value
             numbers.append(length)
+        elif value is None:
+            return None
         else:
             numbers.append(value)
-    required, matrix = encoding.required, np.array([numbers], dtype=np.float64)
+    required, matrix = encoding.required, np.fromiter(numbers, np.float64, len(numbers))[None]
     return Table(tuple(required), tuple(required.values()), matrix, categories, True, {}, sequences)
 
 

@@ -197,7 +197,7 @@ class Codes(Sparse):
         picked = vectors.take(self.slots, axis=1)
         if self.values is not None:
             picked *= self.values
-        return picked.sum(axis=2)  # type: ignore[no-any-return]
+        return np.add.reduce(picked, 2)  # type: ignore[no-any-return]
 
     def squares(self, weights: Floats) -> Floats:
         return self.transposed_times(weights) if self.values is None else super().squares(weights)

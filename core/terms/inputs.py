@@ -113,18 +113,21 @@ class Inputs:
     def _slots(self, given: list[Categories], training: bool) -> Integers:
         # All the columns share one look-up table, so that one row costs few array operations.
         lookup: list[int] = []
-        codes, offsets = [], []
-        for column, (levels, start, unseen, blank) in zip(given, self._slot_plan, strict=True):
-            if len(column.levels) > len(column.codes):
-                column = _only_present(column)
+        codes, offsets, plan = [], [], self._slot_plan
+        for (own, texts), (levels, start, unseen, blank) in zip(given, plan, strict=True):
+            if len(texts) > len(own):
+                own, texts = _only_present(Categories(own, texts))
             if training:
                 unseen = start + len(levels.names)
-            codes.append(column.codes)
+            codes.append(own)
             lookup.append(blank)
             offsets.append(len(lookup))
-            for level in column.levels:
+            for level in texts:
                 slot = levels.find(level)
                 lookup.append(start + slot if slot >= 0 else blank if slot == BLANK else unseen)
+        if len(codes[0]) == 1:
+            row = [lookup[at + code.item()] for at, code in zip(offsets, codes, strict=True)]
+            return np.array([row], np.int32)
         slots = np.array(lookup, np.int32)
         if len(codes[0]) < _TALL:
             return slots.take(np.add(np.array(codes).T, offsets, order="C"))  # type: ignore[no-any-return]

@@ -144,7 +144,8 @@ class UnseenCounts:
 
 def may_be_unseen(cells: Cells) -> bool:
     """A quick test that spares ordinary rows the search."""
-    if cells.categories and cells.slots.max(initial=0) >= cells.inputs.slot_starts[-1]:
+    slots = cells.slots  # `argmax` starts in a third of the time that `max` takes.
+    if slots.size and slots.item(slots.argmax()) >= cells.inputs.slot_starts[-1]:
         return True
     if cells.table.sequences and isnan(np.vdot(cells.table.numbers, cells.table.numbers)):
         return True
