@@ -1,11 +1,15 @@
 """A JSON request: its rows, and the options beside them."""
 
+import io
+import re
+import secrets
 from codecs import BOM_UTF8
 from typing import Any, Literal
 
 import numpy as np
 
 from app.errors import ApiError
+from app.formats.json_lines import by_polars
 from app.formats.json_text import loads
 from app.formats.payload import Payload, stream
 from app.formats.text import count, utf8
@@ -18,10 +22,20 @@ except ImportError:  # it has no wheel for the newest Python; the general decode
 
 # Below this many bytes, making Python's floats costs less than setting up simdjson.
 MATRIX_FROM = 4096
+# Below this many, making Python's records costs less than the calls into Polars.
+RECORDS_FROM = 1 << 19
+_RECORDS_START = re.compile(rb'(?:\A|"features"\s*:)\s*\[\s*(?=\{)')
+_BETWEEN_RECORDS = re.compile(rb"\}\s*,\s*\{")
+_STEP_BYTES = 1 << 18
 
 
-def read_body(payload: Payload, encoding: str | None = None) -> dict[str, Any]:
-    """The body's members. `features` is already an array if it is a large matrix of numbers."""
+def read_body(
+    payload: Payload, encoding: str | None = None, to_learn: bool = False
+) -> dict[str, Any]:
+    """The body's members. `features` is already an array if it is a large matrix of numbers.
+
+    It may be a Sheet already if it is many records `to_learn` from.
+    """
     content = payload.content
     text = content if isinstance(content, bytes) else stream(content).read()
     declared = encoding or payload.charset
@@ -29,6 +43,8 @@ def read_body(payload: Payload, encoding: str | None = None) -> dict[str, Any]:
         text = stream(utf8(text, declared)).read()
     text = text.removeprefix(BOM_UTF8)
     if len(text) >= MATRIX_FROM and (members := with_matrix(text)):
+        return members
+    if to_learn and len(text) >= RECORDS_FROM and (members := with_records(text)):
         return members
     if not text:
         raise ApiError(400, "invalid_json", "the body is empty; send JSON that has `features`")
@@ -78,6 +94,37 @@ def with_matrix(text: bytes) -> dict[str, Any] | None:
     if flat.size != len(widths) * widths[0]:
         return None
     return members | {"features": flat.reshape(len(widths), -1)}
+
+
+def with_records(text: bytes) -> dict[str, Any] | None:
+    """Decode flat records as JSON Lines. Like `with_matrix`, this never refuses a request.
+
+    The array's ends and its commas are guessed. A wrong guess leaves a line, or the text around
+    the array, that is not valid JSON.
+    """
+    if not (opening := _RECORDS_START.search(text)):
+        return None
+    start, stop = opening.end(), text.rfind(b"}", 0, text.rfind(b"]")) + 1
+    if not (between := _BETWEEN_RECORDS.search(text, start, stop)):
+        return None
+    mark = secrets.token_hex()
+    try:
+        body = loads(b'%s"%s"%s' % (text[:start], mark.encode(), text[stop:]))
+    except (ApiError, DataError):
+        return None
+    members = body if type(body) is dict else {"features": body}
+    if members.get("features") != [mark]:
+        return None
+    lines = io.BytesIO()
+    while start < stop:
+        end = text.find(between[0], start + _STEP_BYTES, stop) + 1 or stop
+        records = text[start:end].split(between[0])
+        if count(joined := b"}\n{".join(records), "\n") >= len(records):
+            return None
+        lines.writelines([joined, b"\n"])
+        start = end + len(between[0]) - 2
+    sheet = by_polars(lines.getvalue(), None)
+    return sheet and members | {"features": sheet}
 
 
 def _plain(value: Any) -> Any:

@@ -24,6 +24,8 @@ from core.options import Limits
 CHUNK_BYTES = 4 << 20
 # Below this many bytes, making Python's values costs less than the calls into Polars.
 FRAME_FROM = 1 << 16
+# What Polars makes of a list or an object among strings, and of half a surrogate pair.
+_NO_STRING = r"^[\[{]|\x00"
 
 
 class _Chunk(NamedTuple):
@@ -39,7 +41,7 @@ def read_sheet(source: IO[bytes], required: Sequence[str] | None) -> Sheet:
     """
     if required is None:
         text = stream(source).read()
-        sheet = _by_polars(text, None) or sheet_of_rows(checked_rows(list(_values(text, 0))))
+        sheet = by_polars(text, None) or sheet_of_rows(checked_rows(list(_values(text, 0))))
         return replace(sheet, origin="typed file")
     first = _decoded(_lines(stream(source)), required, None, 0, 0)
     return replace(
@@ -88,7 +90,7 @@ def _decoded(
     text: bytes, required: Sequence[str], first: Sheet | None, start: int, line: int
 ) -> _Chunk:
     """A chunk that stands below `start` rows on `line` lines, and has the shape of the `first`."""
-    if (not first or first.named) and (sheet := _by_polars(text, required)):
+    if (not first or first.named) and (sheet := by_polars(text, required)):
         return _Chunk(sheet, {})
     rows = list(_values(text, line, lenient=True))
     shape: int | Sequence[str] = required
@@ -113,7 +115,7 @@ def _values(text: bytes, above: int, lenient: bool = False) -> Iterator[Any]:
                 yield error.with_traceback(None)
 
 
-def _by_polars(text: bytes, required: Sequence[str] | None) -> Sheet | None:
+def by_polars(text: bytes, required: Sequence[str] | None) -> Sheet | None:
     """Polars passes over unknown keys, and turns anything among strings into a string.
 
     Neither happened if every quote in the text belongs to a key or a string that it gives. A gap
@@ -123,9 +125,15 @@ def _by_polars(text: bytes, required: Sequence[str] | None) -> Sheet | None:
         return None
     import polars as pl
 
+    texts = pl.col(pl.String)
     for sampled in (100, None):
         with suppress(pl.exceptions.PolarsError, pl.exceptions.PanicException):
-            frame = pl.read_ndjson(text, infer_schema_length=sampled)
+            schema = pl.scan_ndjson(text, infer_schema_length=sampled).collect_schema()
+            if len(schema) * count(text, "\n") > len(text):  # It would be nearly all gaps.
+                return None
+            frame = pl.read_ndjson(text, schema=schema)
+            if any(column.str.contains(_NO_STRING).any() for column in frame.select(texts)):
+                return None
             gaps = sum(column.null_count() for column in frame)
             nulls = text.count(b"null") if gaps else 0
             keys = frame.height * frame.width - gaps + nulls

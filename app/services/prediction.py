@@ -7,7 +7,8 @@ work. The rest goes to a child process: in a thread, a long parse would still ho
 import asyncio
 import os
 import tempfile
-from collections.abc import AsyncIterator, Callable, Iterable
+from collections.abc import AsyncIterator, Callable, Iterable, Iterator
+from concurrent.futures import Executor, ThreadPoolExecutor
 from contextlib import asynccontextmanager
 from typing import IO, TYPE_CHECKING, NamedTuple, Protocol
 
@@ -219,12 +220,21 @@ def _score_payload(
 
 def _score_into(sink: IO[bytes], question: Question, served: Served, limits: Limits) -> Answer:
     """The reply is complete before any of it is sent, so a bad row can still be refused."""
-    batches, counter = question.batches(served.model, limits), RowCounter(served.model)
+    batches, counter = iter(question.batches(served.model, limits)), RowCounter(served.model)
     try:
-        with os.fdopen(sink.fileno(), "wb", closefd=False) as file:
-            answer = _answer(question, served, batches, file, counter)
+        with os.fdopen(sink.fileno(), "wb", closefd=False) as file, ThreadPoolExecutor(1) as reader:
+            answer = _answer(question, served, _read_ahead(batches, reader), file, counter)
             assert isinstance(answer.reply.body, bytes)
             file.write(answer.reply.body)
     except OSError as error:
         raise no_space("the reply", error) from None
     return answer._replace(reply=answer.reply._replace(body=b""), counts=counter.total())
+
+
+def _read_ahead(batches: Iterator[Batch], reader: Executor) -> Iterator[Batch]:
+    """Scoring and writing use one core, so the next batch is read meanwhile."""
+    batch = next(batches, None)
+    while batch is not None:
+        following = reader.submit(lambda: next(batches, None))
+        yield batch
+        batch = following.result()

@@ -93,6 +93,8 @@ def read_training(
     elif one_form(members.features, members.sparse) == "sparse":
         table, findings = _sparse_table(read_sparse(members.sparse, limits), 1, options)
         return Training(_examples(table, members), options, findings)
+    elif isinstance(members.features, Sheet):
+        sheet = members.features
     else:
         frame = sheet_of_frame(members.features, expected_header(options))
         sheet = frame or sheet_of_rows(checked_rows(members.features))
@@ -138,7 +140,7 @@ def read_labelled(
 def _read_request(payload: Payload, query: Query, model: type[Chosen]) -> tuple[_Members, Chosen]:
     if payload.format != "json" or (query and not payload.size):
         return _Members(), from_query(model, query)
-    body = read_body(payload, dict(query).get("encoding"))
+    body = read_body(payload, dict(query).get("encoding"), to_learn=model is TrainOptions)
     weights = body.pop("weight") if type(body.get("weight")) is list else None
     features, sparse, labels = (body.pop(name, None) for name in ("features", "sparse", "labels"))
     options = from_query(model, query, body, also=("features", "sparse", "labels"))

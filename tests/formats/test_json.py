@@ -12,7 +12,7 @@ from hypothesis import strategies as st
 from pydantic import ValidationError
 
 from app.errors import ApiError
-from app.formats import json_body
+from app.formats import json_body, json_lines
 from app.schemas.predict import PredictRequest
 from app.tables.training import read_labelled, read_training
 from core.errors import DataError
@@ -195,3 +195,46 @@ assert read_training(Payload("json", body, {len(body)}), [("target", "a")], Limi
 assert not {{"polars", "scipy", "pyarrow"}} & set(sys.modules)
 """
     assert subprocess.run([sys.executable, "-c", script], input=body).returncode == 0
+
+
+RECORDS = [{"x": at / 4, "n": at % 3, "plan": "ab"[at % 2], "y": at % 5 > 2} for at in range(120)]
+
+
+def both_ways(monkeypatch, text):
+    """What is learnt from records by way of Python's objects, and of Polars."""
+    monkeypatch.setattr(json_lines, "FRAME_FROM", 0)
+    for least in (len(text) + 1, 0):
+        monkeypatch.setattr(json_body, "RECORDS_FROM", least)
+        try:
+            yield repr(learnt(text, "json", target="y"))
+        except (DataError, ApiError) as error:
+            yield error.code, str(error)
+
+
+@pytest.mark.parametrize(
+    "around", ["%s", '{"features":%s}', '{"l2":1,"features" : %s,"exclude":[]}']
+)
+@pytest.mark.parametrize("comma", [",", ", ", ",\r\n  "])
+def test_flat_records_are_read_by_polars(monkeypatch, around, comma):
+    text = (around % f"[{comma.join(map(json.dumps, RECORDS))}]").encode()
+    slow, quick = both_ways(monkeypatch, text)
+    assert slow == quick
+    assert json_body.with_records(text)["features"].names == ["x", "n", "plan", "y"]
+
+
+@pytest.mark.parametrize(
+    "last",
+    [
+        *('{"n":0.5,"y":true}', '{"x":true,"y":true}', '{"plan":3,"y":true}', '{"x":"7","y":true}'),
+        *('{"new":1,"y":true}', "{}", '{"x":null,"y":null}', '{"x":NaN,"y":true}', '{"x":1,"x":2}'),
+        *('{"plan":"},{","y":true}', '{"plan":"\\ud800","y":true}', '{"plan":"\\\\","y":true}'),
+        *('{"plan":{"a":1},"y":true}', '{"x":1e999}', '{"x":1} {"x":2}', '{"x":1}\n{"x":2}'),
+        *('{"x":1},', '5,{"x":1}', '{"x":1}],"features":[{"x":2}', '{"x":1}],"bad":[{"x":2}'),
+        '{"plan":["a"],"y":true}',
+        pytest.param('{"x":' + "[" * 50_000 + "]" * 50_000 + "}", id="deep"),
+    ],
+)
+def test_odd_records_come_out_the_same_by_either_way(monkeypatch, last):
+    rows = orjson.dumps(RECORDS).decode()[:-1]
+    slow, quick = both_ways(monkeypatch, f'{{"features":{rows},{last}]}}'.encode())
+    assert slow == quick
