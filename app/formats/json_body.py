@@ -124,7 +124,7 @@ def with_records(text: bytes) -> dict[str, Any] | None:
         lines.writelines([joined, b"\n"])
         start = end + len(between[0]) - 2
     sheet = by_polars(lines.getvalue(), None)
-    return sheet and members | {"features": sheet}
+    return members | {"features": sheet} if sheet else None
 
 
 def _plain(value: Any) -> Any:

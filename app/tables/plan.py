@@ -210,12 +210,12 @@ def for_model(
 
 def one_row(row: Any, encoding: Encoding) -> Table | None:
     """The commonest request, one record, without the cost of columns. None if it needs them."""
-    numbers: list[Any] = []
+    numbers: list[float] = []
     categories: list[Categories] = []
-    sequences = {}
+    sequences: dict[int, Sequences] = {}
     for name, found in usual_types(encoding).items():
         # An absent column shows as an object, which no type takes.
-        value = found.convert_one(row.get(name, row))
+        value: Any = found.convert_one(row.get(name, row))
         if type(value) is Categories:
             categories.append(value)
         elif type(value) is tuple:
