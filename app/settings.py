@@ -62,7 +62,7 @@ class Settings(BaseModel):
     allowed_hosts: CommaList = Field((), description="More host names to answer to without keys.")
 
     max_train_bytes: PositiveInt = Field(8 << 30, description="Largest training body.")
-    max_predict_bytes: PositiveInt = Field(2 << 30, description="Largest prediction body.")
+    max_predict_bytes: PositiveInt = Field(4 << 30, description="Largest prediction body.")
     max_terms: PositiveInt = Field(Limits.max_terms, description="Most coefficients in a model.")
     max_classes: PositiveInt = Field(Limits.max_classes, description="Most classes in a model.")
     max_cells: PositiveInt = Field(

@@ -24,17 +24,20 @@ pytestmark = pytest.mark.skipif(
 def known(service):
     """The rows to send, and scikit-learn's probabilities for them."""
     numeric, mixed = models.numeric(service.client), models.mixed(service.client)
+    frame = pd.DataFrame(mixed.rows)
     rows = {
         "vectors": numeric.rows,
         "vector_labels": numeric.labels,
         "records": mixed.rows,
         "record_labels": mixed.labels,
-        "csv": pd.DataFrame(mixed.rows).to_csv(index=False),
+        "csv": frame.to_csv(index=False),
+        "split": frame.to_dict("split", index=False),
+        "lists": frame.to_dict("list"),
     }
     vectors, records = (pytest.approx(m.probabilities[:, 1], abs=1e-6) for m in (numeric, mixed))
     vector, record = (pytest.approx(m.probabilities[:1, 1], abs=1e-6) for m in (numeric, mixed))
     answers = {"vectors": vectors, "vector": vector, "records": records, "record": record}
-    return json.dumps(rows), answers | {"refusal": "model_not_found"}
+    return json.dumps(rows), answers | {"split": records, "lists": records, "refusal": "model_not_found"}
 
 
 @pytest.fixture

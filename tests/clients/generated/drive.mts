@@ -9,6 +9,8 @@ const rows: {
   vector_labels: number[];
   records: { age: number; plan: string; member: boolean }[];
   record_labels: string[];
+  split: { columns: string[]; data: (number | string | boolean)[][] };
+  lists: { age: number[]; plan: string[]; member: boolean[] };
 } = JSON.parse(process.argv[3]);
 const client = createClient<paths>({ baseUrl: process.argv[2] });
 
@@ -40,6 +42,8 @@ const answers = {
   vector: await probabilities({ model_id: numeric, features: rows.vectors[0] }),
   records: await probabilities({ model_id: mixed, features: rows.records }),
   record: await probabilities({ model_id: mixed, features: rows.records[0] }),
+  split: await probabilities({ model_id: mixed, features: rows.split }),
+  lists: await probabilities({ model_id: mixed, features: rows.lists }),
   refusal: missing.error?.error.code,
 };
 console.log(JSON.stringify(answers));

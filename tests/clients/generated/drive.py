@@ -39,6 +39,8 @@ answers = {
     "vector": probabilities(numeric, rows["vectors"][0]),
     "records": probabilities(job.model_id, rows["records"]),
     "record": probabilities(job.model_id, rows["records"][0]),
+    "split": probabilities(job.model_id, rows["split"]),
+    "lists": probabilities(job.model_id, rows["lists"]),
     "dictionaries": predict.sync(client=client, body=plain).probabilities,
     "copy": probabilities(copy.model_id, rows["records"]),
     "upload": predict.sync(
