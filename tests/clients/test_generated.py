@@ -37,7 +37,11 @@ def known(service):
     vectors, records = (pytest.approx(m.probabilities[:, 1], abs=1e-6) for m in (numeric, mixed))
     vector, record = (pytest.approx(m.probabilities[:1, 1], abs=1e-6) for m in (numeric, mixed))
     answers = {"vectors": vectors, "vector": vector, "records": records, "record": record}
-    return json.dumps(rows), answers | {"split": records, "lists": records, "refusal": "model_not_found"}
+    return json.dumps(rows), answers | {
+        "split": records,
+        "lists": records,
+        "refusal": "model_not_found",
+    }
 
 
 @pytest.fixture
