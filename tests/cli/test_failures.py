@@ -48,7 +48,7 @@ def test_another_kind_of_server_is_told_apart(logitd):
         ("train --target y", 2, "FILE"),
         ("models --url ftp://127.0.0.1", 2, "--url"),
         ("predict nothing new.csv -o new.csv", 2, "destroy the input"),
-        ("predict nothing new.csv -o absent/out.csv", 2, "cannot write"),
+        ("predict nothing new.csv -o absent/out.json", 2, "cannot write"),
         ("evaluate ../healthz new.csv", 5, ""),
     ],
 )
