@@ -1,6 +1,7 @@
 """The one entry point for training: a fit, and how good it is."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import partial, reduce
 from time import perf_counter
@@ -15,6 +16,7 @@ from core.errors import DataError
 from core.fit import Fit, fit_labelled, prepare
 from core.metrics import summary
 from core.metrics.evaluate import score_piece
+from core.metrics.skill import skill
 from core.metrics.summary import Metrics
 from core.metrics.tally import Tally, merge, tally
 from core.model import Model
@@ -26,6 +28,9 @@ from core.solvers.tuning import LEAST_CLASS_ROWS
 from core.stats import boundary
 from core.stats.boundary import Boundary
 from core.stats.importance import Importance, importance
+
+# With this many rows, half are enough to learn from.
+_ROWS_FOR_TWO_FOLDS = 1000
 
 
 @dataclass(frozen=True)
@@ -42,8 +47,12 @@ def train(
     limits: Limits = Limits(),  # noqa: B008
     watch: Watcher | None = None,
     notices: Sequence[Notice] = (),
+    vet: bool = False,
 ) -> Trained:
-    """A fit and its measures. `notices` say what was decided as the data was read."""
+    """A fit and its measures. `notices` say what was decided as the data was read.
+
+    With `vet`, a model that its training rows cannot tell from chance is cross-validated.
+    """
     started = perf_counter()
     reporter = Reporter(watch)
     labelled = prepare(data, options, limits, reporter)
@@ -58,13 +67,22 @@ def train(
     if not model.encoding.used.any():
         _refuse_featureless(fitted, options)
     reporter.report("assessing", 0)
-    training = labelled.pieces.reduce(partial(_tally, model, labelled.unbalance), merge)
+    whole = labelled.pieces.reduce(partial(_tally, model, labelled.unbalance), merge)
+    training, held_out = _summarise(whole, labelled), None
+    if options.folds:
+        held_out = _cross_validate(labelled, fitted, options, limits, reporter, options.folds)
+    elif vet and _may_be_chance(fitted, training) and folds.most(labelled) > 1:
+        count = 2 if labelled.rows >= _ROWS_FOR_TWO_FOLDS else 3
+        with suppress(DataError):  # What the caller did not ask for must not fail the fit.
+            held_out = _cross_validate(
+                labelled, fitted, options, limits, reporter, count, tune=False
+            )
     ranking = importance(model, labelled)
     reference = learning.measure(model, labelled, ranking)
     return Trained(
         **vars(replace(fitted, model=replace(model, reference=reference))),
-        training=_summarise(training, labelled),
-        cross_validated=_cross_validate(labelled, fitted, options, limits, reporter),
+        training=training,
+        cross_validated=held_out,
         importance=ranking,
         boundary=boundary.survey(labelled.pieces, model),
     )
@@ -80,15 +98,25 @@ def _refuse_featureless(fitted: Fit, options: Options) -> None:
         raise DataError("no_features", message)
 
 
-def _cross_validate(
-    data: Labelled, fitted: Fit, options: Options, limits: Limits, reporter: Reporter
-) -> Metrics | None:
-    """The held-out rows of all the folds, scored together.
+def _may_be_chance(fitted: Fit, training: Metrics) -> bool:
+    found = skill(training, fitted.model.encoding.width - 1)
+    return fitted.fit.converged and found is not None and not found.beats_chance
 
-    Each fold has the whole fit's kind of penalty, but learns its own encoding and any strength.
+
+def _cross_validate(
+    data: Labelled,
+    fitted: Fit,
+    options: Options,
+    limits: Limits,
+    reporter: Reporter,
+    count: int,
+    tune: bool = True,
+) -> Metrics:
+    """The held-out rows of `count` folds, scored together.
+
+    Each fold has the whole fit's kind of penalty, but learns its own encoding and, with `tune`,
+    any strength.
     """
-    if not (count := options.folds):
-        return None
     inner = replace(options, inference=False, errors=None, initial_coefficients=None)
     if options.inference:
         inner = replace(inner, l2=0.0)  # So that curves go unsmoothed, as the model's do.
@@ -97,7 +125,7 @@ def _cross_validate(
         reporter.report("assessing", fold / count)
         rest, held = folds.hold_out(data, fold, count)
         penalty = fitted.penalty
-        if folds.most(rest) < LEAST_CLASS_ROWS:
+        if not tune or folds.most(rest) < LEAST_CLASS_ROWS:
             penalty = penalty._replace(l2=fitted.fit.l2, l1=fitted.fit.l1)
         try:
             model = fit_labelled(

@@ -6,6 +6,7 @@ from enum import IntFlag
 
 from pydantic import TypeAdapter
 
+from app.columns.tokens import Missing
 from app.schemas.conventions import Conventions
 from app.schemas.document import PortableModel
 from core.data.table import Kind, Label
@@ -167,7 +168,8 @@ def _other_spelling(old: Signature, new: Signature) -> str | None:
     was, now = old.conventions, new.conventions
     if was.delimiter == now.delimiter and {was.decimal, now.decimal} == {".", ","}:
         return f"its decimal mark is {quote(now.decimal)}, not {quote(was.decimal)}"
-    if lost := sorted({*was.missing} - {*now.missing}):
+    kept = Missing(frozenset(now.missing))
+    if lost := [spelling for spelling in was.missing if spelling and not kept.has(spelling)]:
         return f"it does not read {some(lost, len(lost))} as missing"
     needed = new.columns_in_use()
     for name, pattern in was.date_formats.items():

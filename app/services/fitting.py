@@ -44,9 +44,9 @@ def fit_body(
         check_name(options.name)
     if examples is None:
         return options
-    served, report = retraining.served_by(options.name), _Reporter()
+    served, report, notices = retraining.served_by(options.name), _Reporter(), findings.notices
     trained, options = retraining.refit(
-        lambda chosen: train(examples, findings.options(chosen), limits, report, findings.notices),
+        lambda chosen, vet: train(examples, findings.options(chosen), limits, report, notices, vet),
         options,
         served,
     )
@@ -63,7 +63,7 @@ def fit_source(options: TrainOptions, settings: Settings) -> Fitted:
         from app.sources.training import train_from_source
 
         trained, options = retraining.refit(
-            lambda chosen: train_from_source(chosen, settings, report), options, served
+            lambda chosen, vet: train_from_source(chosen, settings, report, vet), options, served
         )
     finally:
         signal.signal(signal.SIGTERM, previous)

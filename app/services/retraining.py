@@ -4,9 +4,7 @@ This runs in the fit's child process, since only that can tell which models a bo
 """
 
 from collections.abc import Callable
-from contextlib import suppress
-from dataclasses import replace
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import Any, TypeVar
 
 import orjson
 
@@ -19,15 +17,9 @@ from app.schemas.train import TrainOptions
 from app.workers import child_main
 from core.data.classes import order_classes
 from core.errors import DataError
-from core.metrics.skill import skill
 
-if TYPE_CHECKING:
-    from core.train import Trained
+T = TypeVar("T")
 
-T = TypeVar("T", bound="Trained")
-
-# With this many rows, half are enough to learn from.
-_ROWS_FOR_TWO_FOLDS = 1000
 # Each pair says one thing in two ways, so a request that gives either takes neither.
 _ALTERNATIVES = [{"target", "labels"}, {"source", "data"}]
 
@@ -66,31 +58,25 @@ def served_by(name: str | None) -> Signature | None:
 
 
 def refit(
-    fit: Callable[[TrainOptions], T], options: TrainOptions, served: Signature | None
+    fit: Callable[[TrainOptions, bool], T], options: TrainOptions, served: Signature | None
 ) -> tuple[T, TrainOptions]:
-    """The fit that is to succeed `served`, and the options that it was made with."""
+    """The fit that is to succeed `served`, and the options that it was made with.
+
+    `fit` also takes whether the model will have to show that it beats the base rate.
+    """
     if served is None:
-        return fit(options), options
-    carrying, classes = options, served.classes
+        return fit(options, False), options
+    vet, classes = signatures.has_skill(served) and not options.force, served.classes
     chosen = len(classes) == 2 and [*order_classes(set(classes), None)] != classes
     if chosen and "positive" not in options.model_fields_set:
         carrying = options.model_copy(update={"positive": classes[1]})
-    try:
-        trained, options = fit(carrying), carrying
-    except DataError as error:
-        # The labels may lack the served model's positive class, which is for the name to refuse.
-        if error.code != "invalid_option" or carrying is options:
-            raise
-        trained = fit(options)
-    found = skill(trained.training, trained.model.encoding.width - 1)
-    doubtful = found and not found.beats_chance and trained.fit.converged
-    if doubtful and signatures.has_skill(served) and not (options.folds or options.force):
-        # The training rows cannot tell this model from chance; held-out rows can.
-        with suppress(DataError):  # Some class, or the groups, may be too few to fold.
-            trained = replace(
-                trained, cross_validated=fit(_folded(options, trained)).cross_validated
-            )
-    return trained, options
+        try:
+            return fit(carrying, vet), carrying
+        except DataError as error:
+            # The labels may lack that class, which is for the name to refuse.
+            if error.code != "invalid_option":
+                raise
+    return fit(options, vet), options
 
 
 def carried_conventions(
@@ -108,11 +94,3 @@ def carried_conventions(
     if old.decimal and not own.decimal and old.delimiter != own.delimiter:
         update |= {"decimal": old.decimal, "delimiter": old.delimiter}
     return own.model_copy(update=update)
-
-
-def _folded(options: TrainOptions, trained: "Trained") -> TrainOptions:
-    """With folds, and the strengths already found: searching for them is most of a fit's work."""
-    update: dict[str, Any] = {"folds": 2 if trained.fit.rows >= _ROWS_FOR_TWO_FOLDS else 3}
-    if "cv" in (trained.penalty.l2, trained.penalty.l1) and not options.flexible:
-        update |= {name: getattr(trained.fit, name) for name in ("l2", "l1", "standardize")}
-    return options.model_copy(update=update)

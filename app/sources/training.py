@@ -27,14 +27,17 @@ class FromSource(Trained):
     conventions: Conventions
 
 
-def train_from_source(options: TrainOptions, settings: Settings, watch: Watcher) -> FromSource:
+def train_from_source(
+    options: TrainOptions, settings: Settings, watch: Watcher, vet: bool = False
+) -> FromSource:
     assert options.source is not None
     files = find_files(settings.data_root, options.source)
     check_formats(files)
     if options.target is None:
         raise DataError("no_labels", "`source` needs `target`, the column that holds the labels")
+    fit = partial(_train, files, options, settings, vet)
     if settings.dask_scheduler is None:
-        return _train(files, options, settings, lambda values, _: LocalParts(values), 1, watch)
+        return fit(lambda values, _: LocalParts(values), 1, watch)
 
     if find_spec("distributed") is None:
         message = "LOGITD_DASK_SCHEDULER is set, but Dask is not installed; install logitd[dask]"
@@ -44,9 +47,7 @@ def train_from_source(options: TrainOptions, settings: Settings, watch: Watcher)
 
     latest = _Latest(watch)
     with connect(settings.dask_scheduler, latest.repeat) as cluster:
-        trained = _train(
-            files, options, settings, partial(spread, cluster), cluster.workers, latest
-        )
+        trained = fit(partial(spread, cluster), cluster.workers, latest)
         cluster.record_traffic()
     return trained
 
@@ -55,6 +56,7 @@ def _train(
     files: list[File],
     options: TrainOptions,
     settings: Settings,
+    vet: bool,
     spread: Spread,
     workers: int,
     watch: Watcher,
@@ -68,7 +70,7 @@ def _train(
     watch(Progress("reading", 0.01))
     parts = spread(pieces, [piece.size for piece in pieces])
     examples, findings = read_examples(parts, options, settings.limits)
-    trained = train(examples, findings.options(options), limits, watch, findings.notices)
+    trained = train(examples, findings.options(options), limits, watch, findings.notices, vet)
     return FromSource(**vars(trained), conventions=findings.conventions)
 
 

@@ -86,7 +86,8 @@ class Scoring:
         return self._of_sheet(sheet, model, limits)
 
     def _of_body(self, model: Model, limits: Limits) -> Iterable[Batch]:
-        options, encoding, rows = self.options, model.encoding, _listed(self._features)
+        options, encoding = self.options, model.encoding
+        rows = _listed(self._features, encoding)
         plain = not options.keep and options.on_error == "refuse"
         if plain and not options.spell_values and (table := _one_row(rows, encoding)):
             return [Batch(table)]
@@ -165,10 +166,13 @@ def _default_options(ref: str) -> PredictOptions:
     return from_query(PredictOptions, (), {"model_id": ref})
 
 
-def _listed(features: Any) -> Any:
+def _listed(features: Any, encoding: Encoding) -> Any:
     """`features`, with a lone vector or record put in a list."""
-    if type(features) is list:
-        return [features] if features and type(features[0]) not in (list, dict) else features
+    if type(features) is list and features and type(features[0]) not in (list, dict):
+        # It may instead be rows, of which the first is bad.
+        held = set(map(type, features))
+        rows = dict in held or (list in held and {*LISTS}.isdisjoint(encoding.kinds))
+        return features if rows else [features]
     return [features] if type(features) is dict else features
 
 

@@ -160,6 +160,13 @@ def test_every_row_may_be_bad(client, card, accept):
         assert table["probability"].isna().tolist() == table["error"].notna().tolist() == [True] * 2
 
 
+@pytest.mark.parametrize("good", [[0, 0, 0, "p"], dict.fromkeys(NAMES, 0) | {"plan": "p"}])
+def test_a_bad_first_row_does_not_make_one_vector_of_all(client, card, good):
+    reply = checked(score(client, card, [None, good, 7, good], on_error="report"))
+    assert [error["row"] for error in reply["errors"]] == [1, 3]
+    assert reply["probabilities"][1::2] == [pytest.approx(expit(card["coefficients"][0][0]))] * 2
+
+
 def test_what_is_no_rows_fault_is_still_refused(client, card):
     assert score(client, card, "a\n1\n", on_error="report").status_code == 422
     assert score(client, card, GOOD, on_error="report", interval=True).status_code == 422

@@ -205,7 +205,7 @@ def test_callers_keep_their_spellings_of_missing(name):
     name.train(gappy, missing=["gone", 7])
     assert name.train(month(1))["version"] == 2
     assert score("gone") == score(7) == score(-999) == score(None)
-    name.refuses(month(2), "'7' as missing", missing=["gone"])
+    name.refuses(month(2), "'7' as missing", missing=["GONE"])
     name.train(month(2), missing=[], include=["b"], force=True)
     assert len({*score(7), *score(-999), *score(None)}) == 3
 
