@@ -27,10 +27,9 @@ def column_of_series(
         codes, texts = factorised(series.fill_nan(None).cast(pl.String))
         return codes, texts.cast(pl.Float64).to_list(), False
     texts = _as_text(series, name)
-    if (empty := texts.str.len_bytes() == 0).any():
+    if (empty := texts == "").any():
         texts = texts.set(empty.fill_null(False), None)
-    probe = texts.gather_every(len(texts) // _PROBE + 1).drop_nulls()
-    if probe.n_unique() < 0.95 * len(probe) or len(texts) <= _PROBE:
+    if as_text or len(texts) <= _PROBE or _repeats(texts):
         return *factorised(texts), dtype in (pl.Categorical, pl.Enum)
     # Finding the few repeats among IDs, amounts or timestamps would cost more than it saved.
     codes = np.arange(len(texts), dtype=np.int32)
@@ -61,6 +60,11 @@ def factorised(texts: pl.Series) -> tuple[Integers, pl.Series]:
     if codes.has_nulls():
         codes = codes.cast(pl.Int32).fill_null(MISSING)
     return codes.to_numpy().view(np.int32), values.to_series()
+
+
+def _repeats(texts: pl.Series) -> bool:
+    probe = texts.gather_every(len(texts) // _PROBE + 1).drop_nulls()
+    return probe.n_unique() < 0.95 * len(probe)
 
 
 def _parsed(series: pl.Series) -> Numbers | None:

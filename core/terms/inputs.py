@@ -131,11 +131,11 @@ class Inputs:
         slots = np.array(lookup, np.int32)
         if len(codes[0]) < _TALL:
             return slots.take(np.add(np.array(codes).T, offsets, order="C"))  # type: ignore[no-any-return]
-        # NumPy loops slowly along short rows. A code of -1 finds the blank, rolled to the end.
-        tables = np.split(slots, np.array(offsets[1:], int) - 1)
-        return np.stack(
-            [np.roll(t, -1).take(c) for t, c in zip(tables, codes, strict=True)], axis=1
-        )
+        # NumPy loops slowly along short rows, and buffers `out` unless it may clip.
+        by_column = np.empty((len(codes), len(codes[0])), np.int32)
+        for own, offset, out in zip(codes, offsets, by_column, strict=True):
+            slots.take(np.add(own, offset, dtype=np.intp), out=out, mode="clip")
+        return np.ascontiguousarray(by_column.T)
 
     @cached_property
     def _slot_plan(self) -> list[tuple[Levels, int, int, int]]:

@@ -24,6 +24,7 @@ from core.options import Limits
 
 CHUNK_BYTES = 8 << 20
 _USUAL_WIDTH = 250  # Wider tables get larger chunks, since each column of each has a cost.
+_IN_CACHE_BYTES = 1 << 17
 _LINES_BACK = 1_000
 _MOST_FAULTS = 10_000  # in one chunk
 _is_bare = re.compile(r"([+-]?([0-9]+\.?[0-9]*|\.[0-9]+)([eE][+-]?[0-9]+)?)?").fullmatch
@@ -209,10 +210,13 @@ def _rows_end(text: bytes, quote: str) -> int:
 
 def _has_leading_zero(text: bytes, delimiter: str) -> bool:
     codes = np.frombuffer(text, np.uint8)
-    zeros = np.flatnonzero((codes[:-1] == ord("0")) & (codes[1:] - ord("0") < 10))
-    before = codes[zeros - 1]
-    # The low codes are line ends, spaces and quotes.
-    return bool(((before == ord(delimiter)) | (before <= ord("'")) | (zeros == 0)).any())
+    for start in range(0, len(codes), _IN_CACHE_BYTES):
+        run = codes[start : start + _IN_CACHE_BYTES + 2]
+        # The low codes are line ends, spaces and quotes.
+        opens = (run[:-2] == ord(delimiter)) | (run[:-2] <= ord("'"))
+        if (opens & (run[1:-1] == ord("0")) & (run[2:] - ord("0") < 10)).any():
+            return True
+    return text[:1] == b"0" and text[1:2].isdigit()
 
 
 def _is_remark(cells: list[str], width: int) -> bool:
