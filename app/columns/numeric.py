@@ -43,8 +43,8 @@ class Numeric(ColumnType):
                 words = self._words(column, ~read, faults)
         if self.words and not words:
             words = Categories(np.full(len(values), MISSING, np.int32), self.words)
-        if self._gaps:
-            values = np.where(np.isin(values, self._gaps), nan, values)
+        if self.gaps:
+            values = np.where(np.isin(values, self.gaps), nan, values)
         # Core refuses an infinite number too, so a clean column need not be searched twice.
         if (faults.collected or isinstance(column, Cells)) and (infinite := np.isinf(values)).any():
             faults.add("not_finite", infinite, lambda _: _INFINITE)
@@ -53,7 +53,7 @@ class Numeric(ColumnType):
 
     @property
     @abstractmethod
-    def _gaps(self) -> tuple[float, ...]:
+    def gaps(self) -> tuple[float, ...]:
         """All the values that mean missing."""
 
     @abstractmethod
@@ -101,12 +101,12 @@ class Number(Numeric):
     one_mark: bool = False
 
     @cached_property
-    def _gaps(self) -> tuple[float, ...]:
+    def gaps(self) -> tuple[float, ...]:
         return self.sentinels + self.missing.numbers * (self.kind == "number")
 
     def convert_one(self, value: Any) -> float | None:
         if (held := type(value)) is float or held is int or held is bool:
-            return nan if value in self._gaps else value
+            return nan if value in self.gaps else value
         return nan if value is None else None
 
     def narrowed(self, column: Column) -> Self:
@@ -142,7 +142,7 @@ class Date(Numeric):
     calendar: Calendar = field(default_factory=Calendar)
 
     @cached_property
-    def _gaps(self) -> tuple[float, ...]:
+    def gaps(self) -> tuple[float, ...]:
         days = (day_of(text, self.calendar) for text in self.missing.spellings)
         return (*self.sentinels, *(day for day in days if day is not None))
 
@@ -150,7 +150,7 @@ class Date(Numeric):
         if type(value) is not str:
             return nan if value is None else None
         day = day_of(value, self.calendar)
-        return nan if day in self._gaps else day
+        return nan if day in self.gaps else day
 
     def narrowed(self, column: Column) -> Self:
         if isinstance(column, Numbers) or len(self.calendar.orders) < 2:

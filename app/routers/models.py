@@ -5,14 +5,19 @@ from typing import Annotated
 import orjson
 from fastapi import APIRouter, Query, Request, Response
 
-from app.edge import openapi
+from app.edge import bodies, openapi
 from app.routers.connection import card_reply, large_body, root, while_connected
 from app.schemas.document import PortableModel
+from app.schemas.export import ExportOptions
 from app.schemas.models import ModelCard, ModelList
+from app.schemas.query import from_query
+from app.services import exporting
 from app.services.lifespan import Services
+from core.errors import DataError
 
 router = APIRouter(tags=["models"])
 
+_SQL = "application/sql"
 _EXAMPLES = {
     "coefficients fitted elsewhere": {
         "classes": [0, 1],
@@ -84,15 +89,20 @@ async def delete_model(
 
 @router.get(
     "/models/{ref}/export",
-    summary="A model as a JSON document",
-    responses={
-        200: {"content": {"application/json": {"schema": openapi.reference(PortableModel)}}},
-        **openapi.errors(404),
-    },
+    summary="A model as a JSON document, or as SQL",
+    openapi_extra=openapi.parameters(ExportOptions),
+    responses=openapi.replies(PortableModel, _SQL) | openapi.errors(404),
     response_class=Response,
 )
 async def export_model(request: Request, ref: str) -> Response:
+    """The SQL gives `probability`, or past two classes one a class, and `prediction`."""
     services: Services = request.app.state.services
-    identity, document = await services.registry.export(ref)
-    headers = {"content-disposition": f'inline; filename="{identity.model_id}.json"'}
-    return Response(document, headers=headers, media_type="application/json")
+    options = from_query(ExportOptions, bodies.query(request))
+    if options.format == "json" and (stray := options.model_fields_set - {"format"}):
+        raise DataError("conflicting_options", f"`{min(stray)}` is for SQL; add `format=sql`")
+    identity, content = await services.registry.export(ref)
+    headers = {"content-disposition": f'inline; filename="{identity.model_id}.{options.format}"'}
+    if options.format == "json":
+        return Response(content, headers=headers, media_type="application/json")
+    content = await services.pool.run(exporting.as_sql, content, options)
+    return Response(content, headers=headers, media_type=f"{_SQL}; charset=utf-8")

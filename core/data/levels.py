@@ -16,8 +16,8 @@ BLANK = -2
 # How programs write a blank as text.
 NULL_WORDS = frozenset({"na", "?", "n/a", "#n/a", "nan", "null"})
 
-_TRUTHS = dict.fromkeys(("true", "yes", "y", "t", "1"), "true")
-_TRUTHS |= dict.fromkeys(("false", "no", "n", "f", "0"), "false")
+TRUTHS = dict.fromkeys(("true", "yes", "y", "t", "1"), "true")
+TRUTHS |= dict.fromkeys(("false", "no", "n", "f", "0"), "false")
 # Spaces of every width, and full- and half-width forms. NFKC would also take 10² for 102.
 _WIDTHS = (0xA0, *range(0x2000, 0x200B), 0x202F, 0x205F, 0x3000, *range(0xFF01, 0xFFEF))
 _PLAIN_FORMS = {code: unicodedata.normalize("NFKC", chr(code)) for code in _WIDTHS}
@@ -66,14 +66,14 @@ class Levels:
     def _meaning(self, key: str) -> str:
         """What is left of a level that another program has read and written: 02134 as 2134."""
         if self._yes_or_no:
-            return _TRUTHS.get(key, key)
+            return TRUTHS.get(key, key)
         key = value_key(key)
         return key.lstrip("0") or "0" if key.isdecimal() else ""
 
     @cached_property
     def _yes_or_no(self) -> bool:
         keys = [key for key in map(spelling_key, self.names) if key not in NULL_WORDS]
-        return sorted(_TRUTHS.get(key, "") for key in keys) == ["false", "true"]
+        return sorted(TRUTHS.get(key, "") for key in keys) == ["false", "true"]
 
     @cached_property
     def _by_meaning(self) -> dict[str, int]:

@@ -1,6 +1,6 @@
 """Numbers computed from columns: log(income), I(dose^2), and what `offset` and `cbind` hold."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cached_property, reduce
@@ -11,6 +11,7 @@ import numpy as np
 from core.arrays import Floats
 from core.errors import DataError, near_miss, quote
 from core.formula.syntax import Node, spell
+from core.terms.expressions import Expression, call
 
 FUNCTIONS: dict[str, np.ufunc] = {
     "I": np.positive,
@@ -18,7 +19,7 @@ FUNCTIONS: dict[str, np.ufunc] = {
     "log1p": np.log1p,
     "sqrt": np.sqrt,
 }
-_OPERATORS: dict[str, np.ufunc] = {
+_UFUNCS: dict[str, np.ufunc] = FUNCTIONS | {
     "+": np.add,
     "-": np.subtract,
     "*": np.multiply,
@@ -74,7 +75,7 @@ class Arithmetic:
     def evaluate(self, column: Callable[[str], Floats]) -> Floats:
         """A value a row: NaN where a column has a gap. Raises `RowError` outside the domain."""
         given = {name: column(name) for name in self.columns}
-        values: Floats = _evaluate(self.node, given)
+        values: Floats = _fold(self.node, given, lambda name, *parts: _UFUNCS[name](*parts))
         gaps = reduce(np.logical_or, map(np.isnan, given.values()))
         if not (sound := gaps | (np.abs(values) < 1e150)).all():
             row = int(sound.argmin())
@@ -86,6 +87,11 @@ class Arithmetic:
                 "correct the cell, or send null if it is unknown",
             )
         return np.where(gaps, np.nan, values) if gaps.any() else values
+
+    def expression(self, columns: Mapping[str, Expression]) -> Expression:
+        """The same arithmetic for an exporter, given what stands for each of its `columns`."""
+        tree: Expression = _fold(self.node, columns, call)
+        return tree
 
 
 def unknown_function(node: Node, known: Iterable[str]) -> DataError:
@@ -114,12 +120,13 @@ def _spelling(node: Node) -> str:
     return f"-{first}" if node.form == "minus" else f"{node.text}({first})"
 
 
-def _evaluate(node: Node, columns: dict[str, Floats]) -> Any:
+def _fold(node: Node, columns: Mapping[str, Any], apply: Callable[..., Any]) -> Any:
+    """`apply` takes the name of an operator or a function, and then its arguments."""
     if not node.parts:
         return columns[node.text] if node.form == "name" else float(node.text)
-    value = _evaluate(node.parts[0], columns)
+    value = _fold(node.parts[0], columns, apply)
     for operator, part in zip(node.operators, node.parts[1:], strict=True):
-        value = _OPERATORS[operator](value, _evaluate(part, columns))
-    if node.form == "call":
-        return FUNCTIONS[node.text](value)
-    return -value if node.form == "minus" else value
+        value = apply(operator, value, _fold(part, columns, apply))
+    if node.form == "call" and node.text != "I":
+        return apply(node.text, value)
+    return apply("*", -1.0, value) if node.form == "minus" else value

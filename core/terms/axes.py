@@ -7,12 +7,13 @@ value stays at the nearer one, so whatever is built on an axis is flat outside t
 from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import pairwise
-from math import inf
+from math import inf, prod
 from typing import Literal
 
 import numpy as np
 
 from core.arrays import Floats, Integers
+from core.terms.expressions import Cell, Expression, Node, Piecewise, call, entry, filled, total
 from core.terms.group import require
 from core.terms.inputs import Cells, Inputs
 
@@ -98,6 +99,52 @@ def _moments(days: Floats) -> np.typing.NDArray[np.datetime64]:
     return np.rint(days.clip(-1e7, 1e7) * _DAY).astype("M8[s]")  # type: ignore[no-any-return]
 
 
+def _calendar_expression(days: Node, part: Part) -> Node:
+    """`calendar_part` as arithmetic, by Howard Hinnant's `civil_from_days`."""
+    seconds = call("shared", call("floor", days * _DAY + 0.5))
+    if part == "hour":
+        return seconds // 3600 % 24
+    if part == "weekday":
+        return (seconds // _DAY + 3) % 7 + 1
+    # Years start in March here, and 400 of them make an era.
+    of_era = call("shared", (seconds // _DAY + 719_468) % 146_097)
+    year = call("shared", (of_era - of_era // 1460 + of_era // 36_524 - of_era // 146_096) // 365)
+    of_year = call("shared", of_era - (year * 365 + year // 4 - year // 100))
+    month = (of_year * 5 + 2) // 153
+    return (month + 2) % 12 + 1 if part == "month" else of_year - (month * 153 + 2) // 5 + 1
+
+
+def interpolation(inputs: Inputs, axes: Sequence[Axis], heights: Floats) -> Expression:
+    """The surface through `heights`, which has a dimension for each axis and a value a knot."""
+    places = [call("shared", _place(inputs, axis)) for axis in axes]
+    knots = [call("floor", place) for place in places]
+    index = total(knot * prod(heights.shape[at + 1 :]) for at, knot in enumerate(knots))
+
+    def along(at: int, table: Floats) -> Expression:
+        if at == len(axes):
+            return entry(index, table)
+        if axes[at].column in inputs.levels:
+            return along(at + 1, table)
+        rises = np.diff(table, axis=at, append=table.take([-1], axis=at))
+        return (places[at] - knots[at]) * along(at + 1, rises) + along(at + 1, table)
+
+    return along(0, heights)
+
+
+def _place(inputs: Inputs, axis: Axis) -> Expression:
+    """A row's knot, plus its fraction of the way to the next."""
+    extra = axis.size - 1
+    if levels := inputs.levels.get(axis.column):
+        of_slot = np.full(levels.slots + 2, float(extra))
+        of_slot[np.array(axis.knots, int)] = np.arange(extra)
+        return entry(Cell("codes", axis.column), of_slot)
+    value = filled(inputs, axis.column)
+    value = call("shared", _calendar_expression(value, axis.part) if axis.part else value)
+    inner = [(value - a) / (b - a) + knot for knot, (a, b) in enumerate(pairwise(axis.knots))]
+    place = Piecewise(value, axis.knots, [0, *inner, len(inner)])
+    return call("if_null", Cell("values", axis.column), extra, place) if axis.extra else place
+
+
 class Locator:
     """Finds rows' places on many axes at once, so that one row costs few array operations.
 
@@ -122,7 +169,8 @@ class Locator:
         columns = np.array([axis.column for axis in axes])
         is_category = np.isin(columns, inputs.categorical)
         place = np.zeros(len(inputs.names), np.intp)
-        place[np.append(inputs.numeric, inputs.categorical)] = np.arange(inputs.used.sum())
+        in_cells = np.append(inputs.numeric, inputs.categorical)
+        place[in_cells] = np.arange(len(in_cells))
         self._places, self._any_category = place[columns], bool(is_category.any())
         self._takes_gaps = np.array([axis.extra for axis in axes]) & ~is_category
         self._any_gaps = bool(self._takes_gaps.any())

@@ -10,6 +10,7 @@ from core.arrays import Floats, Integers, Mask
 from core.data.labels import Labelled
 from core.matrix.blocks import Block, Dense
 from core.options import Options
+from core.terms.expressions import Cell, Expression, call, entry, total
 from core.terms.group import TermGroup, among, require
 from core.terms.inputs import Cells, Inputs
 
@@ -61,6 +62,18 @@ class Blanks(TermGroup):
         assert isinstance(block, Dense)
         starts = self.owners.searchsorted(self.columns)
         return np.add.reduceat(block.values * weights[:, None], starts, axis=2)
+
+    def expression(self, weights: Floats) -> Expression:
+        weight_of = dict(zip(self._flags, weights.tolist(), strict=True))
+        parts = []
+        for column in self.columns.tolist():
+            words = [weight_of[column, word] for word in self.inputs.words.get(column, ())]
+            gap: Expression = weight_of.get((column, None), 0.0)
+            if words:
+                gap = entry(Cell("words", column) + 1, np.array([gap, *words]))
+            if gap:
+                parts.append(call("if_null", Cell("values", column), gap, 0.0))
+        return total(parts)
 
     @cached_property
     def _flags(self) -> list[tuple[int, str | None]]:

@@ -12,6 +12,7 @@ from core.data.labels import Labelled
 from core.data.levels import Levels
 from core.matrix.blocks import Block, Codes
 from core.options import Options
+from core.terms.expressions import Cell, Expression, entry, total
 from core.terms.group import Storage, TermGroup, among, require
 from core.terms.inputs import Cells, Inputs
 
@@ -105,6 +106,15 @@ class Indicators(TermGroup):
             np.diff(starts), axis=1
         )
         return np.add.reduceat(np.square(weights - means) * shares, starts[:-1], axis=1)
+
+    def expression(self, weights: Floats) -> Expression:
+        spares = weights[self.width :].reshape(-1, 2)
+        return total(
+            entry(Cell("codes", column), np.append(weights[span], spare))
+            for column, span, spare in zip(
+                self.columns.tolist(), self.exclusive, spares, strict=True
+            )
+        )
 
     def _averages(self, weights: Floats) -> Floats:
         return weights[:, self.width + 1 :: 2]

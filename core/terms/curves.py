@@ -11,9 +11,10 @@ from core.arrays import Floats, Integers
 from core.data.labels import Labelled
 from core.matrix.blocks import Block, Dense
 from core.options import Options
-from core.terms.axes import Axis, Locator, check_axes
+from core.terms.axes import Axis, Locator, check_axes, interpolation
 from core.terms.bases import distributions, number_basis
 from core.terms.drawings import Surface
+from core.terms.expressions import Expression, total
 from core.terms.group import TermGroup, require
 from core.terms.inputs import Cells, Inputs
 
@@ -118,6 +119,10 @@ class Curves(TermGroup):
     def drawings(self, weights: Floats) -> list[Surface]:
         by_curve = zip(self.curves, np.split(weights, self.starts[1:-1], axis=1), strict=True)
         return [Surface([curve.axis], own @ np.array(curve.functions)) for curve, own in by_curve]
+
+    def expression(self, weights: Floats) -> Expression:
+        surfaces = self.drawings(weights[None])
+        return total(interpolation(self.inputs, axes, heights[0]) for axes, heights in surfaces)
 
     @cached_property
     def _locator(self) -> Locator:

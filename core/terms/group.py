@@ -12,6 +12,7 @@ from core.data.labels import Labelled
 from core.matrix.blocks import Block
 from core.options import Options
 from core.terms.drawings import Drawing
+from core.terms.expressions import Expression
 from core.terms.inputs import Cells, Inputs
 
 Storage = Literal["dense", "codes", "sparse", "lookup"]
@@ -143,6 +144,13 @@ class TermGroup(ABC):
     def unlisted(self, weights: Floats) -> Integers:
         """The terms that the card leaves out, where they are too many to read."""
         return np.empty(0, int)
+
+    def expression(self, weights: Floats) -> "Expression | None":
+        """What it adds to a row's score, given one classifier's `scoring_weights`, for SQL export.
+
+        None if that cannot be said with `expressions`; the export is then refused.
+        """
+        return None
 
     def drawings(self, weights: Floats) -> Sequence[Drawing]:
         """What the report shows in place of the coefficients; by default it lists them."""

@@ -4,6 +4,7 @@ from dataclasses import dataclass, replace
 from functools import cached_property, reduce
 from itertools import product
 from math import prod
+from operator import mul
 from typing import Self
 
 import numpy as np
@@ -17,6 +18,7 @@ from core.formula.arithmetic import Arithmetic, placing
 from core.formula.syntax import parse_expression
 from core.matrix.blocks import Block, Codes, Dense
 from core.terms.categorical import spare_weights
+from core.terms.expressions import Cell, Expression, call, entry, total
 from core.terms.group import StateError, Storage, TermGroup, require
 from core.terms.inputs import Cells
 
@@ -185,6 +187,21 @@ class Interaction(TermGroup):
     def average(self, weights: Floats) -> Floats:
         # The last slot of each category holds its average.
         return weights[:, -1] * self._typical
+
+    def expression(self, weights: Floats) -> Expression:
+        codes, size = [], 1
+        for column, levels, _ in self._categories:
+            codes.append(Cell("codes", column) * size)
+            size *= levels.slots + 2
+        weight = entry(total(codes), weights) if codes else float(weights[0])
+        if not self._numbers:
+            return weight
+        factors = []
+        for factor, parsed in self._numbers:
+            cells = {name: Cell("values", self._places[name]) for name in parsed.columns}
+            value = parsed.expression(cells)
+            factors.append(call("if_null", call("+", *cells.values()), factor.mean, value))
+        return (reduce(mul, factors) - self.centre) / self.scale * weight
 
     @property
     def _typical(self) -> float:

@@ -1,7 +1,8 @@
 """A term for each numeric column, and with `degree` for each of their products."""
 
 from dataclasses import dataclass, replace
-from functools import cached_property, partial
+from functools import cached_property, partial, reduce
+from operator import mul
 from typing import Self
 
 import numpy as np
@@ -13,6 +14,7 @@ from core.errors import DataError
 from core.matrix.blocks import Block, Dense, Sparse
 from core.options import MAX_DEGREE, Options
 from core.terms import polynomial
+from core.terms.expressions import Expression, call, filled, total
 from core.terms.group import TermGroup, among, require
 from core.terms.inputs import Cells, Inputs
 
@@ -137,6 +139,14 @@ class Linear(TermGroup):
         if self.degree > 1:
             return None
         return np.square(weights * (self.inputs.deviation[self.columns] / self.scale))
+
+    def expression(self, weights: Floats) -> Expression:
+        units = zip(self.columns.tolist(), self.centre.tolist(), self.scale.tolist(), strict=True)
+        terms = [(filled(self.inputs, column) - centre) / scale for column, centre, scale in units]
+        if self.degree > 1:
+            terms = [call("shared", term) for term in terms]
+            terms += [reduce(mul, (terms[factor] for factor in each)) for each in self._products]
+        return total(term * w for term, w in zip(terms, weights.tolist(), strict=True) if w)
 
     @cached_property
     def _products(self) -> list[polynomial.Monomial]:

@@ -10,8 +10,9 @@ import numpy as np
 
 from core.arrays import Floats, Integers
 from core.matrix.blocks import Block, Codes
-from core.terms.axes import Axis, Locator, check_axes
+from core.terms.axes import Axis, Locator, check_axes, interpolation
 from core.terms.drawings import Surface
+from core.terms.expressions import Expression, total
 from core.terms.group import Storage, TermGroup, require
 from core.terms.inputs import Cells
 
@@ -117,6 +118,10 @@ class Splines(TermGroup):
             Surface(axes, own.reshape(-1, *(axis.size for axis in axes)))
             for axes, own in zip(chosen, np.split(weights, self.starts[1:-1], axis=1), strict=True)
         ]
+
+    def expression(self, weights: Floats) -> Expression:
+        surfaces = self.drawings(weights[None])
+        return total(interpolation(self.inputs, axes, heights[0]) for axes, heights in surfaces)
 
     @cached_property
     def _locator(self) -> Locator:

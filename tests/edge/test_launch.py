@@ -73,7 +73,8 @@ def test_an_unusable_store_is_explained(tmp_path):
 def test_start_up_loads_no_heavy_library():
     program = "import sys, app.server, app.main; print(*sys.modules)"
     loaded = subprocess.check_output([sys.executable, "-c", program], text=True).split()
-    assert not {"scipy", "polars", "duckdb", "pyarrow", "dask", "jinja2", "core.fit"} & {*loaded}
+    heavy = {"scipy", "polars", "duckdb", "pyarrow", "dask", "jinja2", "sqlglot", "core.fit"}
+    assert not heavy & {*loaded}
 
 
 def test_plain_uvicorn_shares_metrics_logs_no_query_and_explains_a_lost_body(tmp_path):
