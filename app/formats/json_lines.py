@@ -33,31 +33,34 @@ class _Chunk(NamedTuple):
     faults: dict[int, Exception]
 
 
-def read_sheet(source: IO[bytes], required: Sequence[str] | None) -> Sheet:
+def read_sheet(
+    source: IO[bytes], required: Sequence[str] | None, optional: Sequence[str] = ()
+) -> Sheet:
     """The columns of UTF-8 `source`. A record may lack any key but a `required` one.
 
     Rows to learn from are decoded at once, since any of them may bring a new key. Rows to score
-    are decoded a chunk at a time, and the first chunk names the columns.
+    are decoded a chunk at a time, and the first chunk names the columns, but for `optional` ones.
     """
     if required is None:
         text = stream(source).read()
         sheet = by_polars(text, None) or sheet_of_rows(checked_rows(list(_values(text, 0))))
         return replace(sheet, origin="typed file")
     first = _decoded(_lines(stream(source)), required, None, 0, 0)
-    return replace(
-        first.sheet, origin="typed file", batches=partial(_batches, source, required, first)
-    )
+    names = list(dict.fromkeys([*first.sheet.names, *(optional if first.sheet.named else ())]))
+    batches = partial(_batches, source, required, names, first)
+    return replace(first.sheet, names=names, origin="typed file", batches=batches)
 
 
 def _batches(
     source: IO[bytes],
     required: Sequence[str],
+    names: Sequence[str],
     first: _Chunk,
     wanted: Wanted,
     limits: Limits,
     size: int | None,
 ) -> Iterator[Rows]:
-    names, (sheet, faults) = first.sheet.names, first
+    sheet, faults = first
     text = _lines(stream(source))
     if size is None and (rest := source.read()):
         sheet, faults = _decoded(text + rest, required, first.sheet, 0, 0)

@@ -20,10 +20,12 @@ def open_sheet(
     expected: Sequence[str],
     usual_delimiter: str | None = None,
     required: Sequence[str] | None = None,
+    optional: Sequence[str] = (),
 ) -> Sheet:
     """The file's columns, of which the request or its model names `expected`.
 
-    A model also has a `usual_delimiter`, and the columns that are `required` of each record.
+    A model also has a `usual_delimiter`, and the columns that are `required` of each record,
+    or `optional`.
     """
     if payload.format == "zip":
         from app.formats.zip import unzipped
@@ -33,7 +35,7 @@ def open_sheet(
         from app.formats import json_lines
 
         source = utf8(payload.content, options.encoding or payload.charset)
-        return json_lines.read_sheet(source, required)
+        return json_lines.read_sheet(source, required, optional)
     if payload.format == "parquet":
         from app.formats import parquet
 

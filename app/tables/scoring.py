@@ -81,8 +81,10 @@ class Scoring:
         if payload.format == "json":
             return self._of_body(model, limits)
         expected = [*encoding.names, *(options.keep or ())]
-        delimiter = conventions_of(encoding).delimiter
-        sheet = open_sheet(payload, options, expected, delimiter, encoding.inputs.compulsory)
+        delimiter, inputs = conventions_of(encoding).delimiter, encoding.inputs
+        sheet = open_sheet(
+            payload, options, expected, delimiter, inputs.compulsory, inputs.optional
+        )
         return self._of_sheet(sheet, model, limits)
 
     def _of_body(self, model: Model, limits: Limits) -> Iterable[Batch]:

@@ -123,7 +123,9 @@ def read_labelled(
     if payload.format != "json":
         delimiter = conventions_of(encoding).delimiter
         expected = _unless_renamed(expected, options)
-        sheet: Sheet | None = open_sheet(payload, options, expected, delimiter, required)
+        sheet: Sheet | None = open_sheet(
+            payload, options, expected, delimiter, required, encoding.inputs.optional
+        )
     elif one_form(members.features, members.sparse) == "sparse":
         table = table_to_score(read_sparse(members.sparse, limits), encoding)
         return _examples(table, members), options, []

@@ -39,9 +39,15 @@ class Inputs:
         return {self.names[c]: self.kinds[c] for c in np.flatnonzero(self.used).tolist()}
 
     @cached_property
+    def optional(self) -> list[str]:
+        """The columns that a record may leave out: prose, unless the model has nothing else."""
+        texts = [name for name, kind in self.required.items() if kind == "text"]
+        return texts if len(texts) < len(self.required) else []
+
+    @cached_property
     def compulsory(self) -> list[str]:
-        """The columns that a record must have. Prose may be left out, unless it is all."""
-        return [name for name, kind in self.required.items() if kind != "text"] or [*self.required]
+        """The other columns in use."""
+        return [name for name in self.required if name not in self.optional]
 
     @cached_property
     def sequential(self) -> list[int]:

@@ -17,6 +17,7 @@ from core.terms.vocabulary import Coder, VocabularyTerms
 
 # The card lists about so many coefficients of a column, for so many n-grams at least and at most.
 _LISTED_WEIGHTS, _LEAST_LISTED, _MOST_LISTED = 5_000, 20, 200
+_has_digit = re.compile("[0-9]").search
 _is_unspaced = re.compile(f"[{UNSPACED}]").search
 
 
@@ -48,8 +49,12 @@ class Text(VocabularyTerms):
         return np.argsort(-strengths, kind="stable")[room:]
 
     def drawings(self, weights: Floats) -> Sequence[Drawing]:
-        """What each word, with its pieces, or each pair adds to a text of the usual length."""
-        words = [n for n in self.vocabulary if not is_piece(n) or _is_unspaced(n)]
+        """What each word, with its pieces, or each pair adds to a text of the usual length.
+
+        Numbers of one length have the same pieces, and would crowd the words out.
+        """
+        whole = (n for n in self.vocabulary if not is_piece(n) or _is_unspaced(n))
+        words = [ngram for ngram in whole if not _has_digit(ngram)]
         rows, terms, counts = tally(list(map(NgramCodes(self.codes).with_pieces, words)))
         usual = np.sqrt(self.shares @ np.square(self._idf[:-1]))
         values = (np.log(counts) + 1) * self._idf.take(terms) / usual

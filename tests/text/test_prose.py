@@ -3,6 +3,8 @@
 import json
 import random
 import re
+import subprocess
+import sys
 from itertools import pairwise
 
 import numpy as np
@@ -16,6 +18,7 @@ from sklearn.feature_extraction.text import TfidfVectorizer
 from sklearn.linear_model import LogisticRegression
 
 from app.documents.packing import unpack
+from app.formats.json_lines import CHUNK_BYTES
 from app.tables.scoring import table_from_columns, table_from_rows
 from tests.service.fits import fresh_name, refusal
 from tests.service.test_documents import ODD_VALUES, damage, places
@@ -134,6 +137,14 @@ def test_callers_who_left_the_column_out_still_can(client):
     assert refusal(scored(client, card, rest.to_dicts(), strict=True)) == (422, "missing_value")
 
 
+def test_prose_counts_when_it_starts_late_in_json_lines(client, card):
+    rest, note = {"age": 1, "plan": "pro"}, {"note": "my parcel is late"}
+    lines = [rest | {"filler": "x" * CHUNK_BYTES}, rest, rest | note]
+    body = {"file": ("rows.jsonl", "\n".join(map(json.dumps, lines)))}
+    reply = client.post("/predict", params={"model_id": card["model_id"]}, files=body).json()
+    assert reply["probabilities"] == scored(client, card, lines).json()["probabilities"]
+
+
 def test_a_model_of_prose_alone_needs_it(client):
     card = fitted(client, messages(100), target="topic")
     assert refusal(scored(client, card, {"nite": "A misspelt key."})) == (422, "missing_column")
@@ -156,6 +167,14 @@ def test_short_labels_can_be_made_prose(client, options):
     card = fitted(client, frame, **options)
     assert types(card) == {"note": "text"}
     assert scored(client, card, {"note": "BILL office"}).json()["predictions"] == ["billing"]
+
+
+def test_with_flexible_and_many_classes(client):
+    frame, fresh = (with_columns(messages(400, seed, topics=3), seed) for seed in (0, 1))
+    for options, scheme in ({"flexible": True}, "softmax"), ({"multiclass": "ovr"}, "ovr"):
+        card = fitted(client, frame, target="topic", **options)
+        assert (card["multiclass"], types(card)["note"]) == (scheme, "text")
+        assert send(client, card["links"]["evaluate"], fresh).json()["accuracy"] > 0.9
 
 
 def test_a_column_with_no_common_ngram_is_left_out(client):
@@ -195,3 +214,26 @@ def test_a_damaged_document_never_earns_a_500(client):
             assert client.get(reply.json()["links"]["report"]).status_code == 200
             reply = scored(client, reply.json(), frame.to_dicts(), explain=True)
         assert reply.status_code in (200, 422), path
+
+
+def test_a_message_is_scored_without_polars_or_scipy(client, card):
+    program = """if True:
+        import sys
+        from app.documents.packing import unpack
+        from app.tables.scoring import table_from_rows
+        model = unpack(sys.stdin.buffer.read())
+        rows = [{"note": "my parcel is late", "age": 1, "plan": "pro"}]
+        for count in 1, 3:
+            model.predict(table_from_rows(rows * count, model.encoding), explain=True)
+        assert not {"polars", "scipy"} & sys.modules.keys()"""
+    document = client.get(card["links"]["export"]).content
+    subprocess.run([sys.executable, "-c", program], input=document, check=True)
+
+
+def test_the_report_lists_words_and_not_numbers(client):
+    frame = messages(200).with_columns(
+        pl.col("note") + pl.when(topic="billing").then(pl.lit(" 0800123")).otherwise(pl.lit(""))
+    )
+    page = client.get(fitted(client, frame, target="topic")["links"]["report"]).text
+    assert "refund" in page
+    assert "0800123" not in page
