@@ -73,7 +73,9 @@ class Levels:
     @cached_property
     def _yes_or_no(self) -> bool:
         keys = [key for key in map(spelling_key, self.names) if key not in NULL_WORDS]
-        return sorted(TRUTHS.get(key, "") for key in keys) == ["false", "true"]
+        answers = sorted(TRUTHS.get(key, "") for key in keys)
+        # Beside other levels, Y and N could be anything, but yes and no are still answers.
+        return answers == ["false", "true"] or {"yes", "no"} <= set(keys)
 
     @cached_property
     def _by_meaning(self) -> dict[str, int]:

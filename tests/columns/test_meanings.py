@@ -196,6 +196,13 @@ def test_a_value_that_could_mean_something_else_is_unseen(client, levels, asked)
     assert model.ask({"g": asked})["notices"][0]["code"] == "unseen_level"
 
 
+def test_true_is_yes_beside_a_third_answer(client):
+    model = Trained(
+        client, table(g=np.repeat(["no", "yes", "unsure"], 4), y=[*QUARTERS, 0, 1, 0, 1])
+    )
+    assert [model.at("g", answer) for answer in (False, True)] == pytest.approx([0.25, 0.75])
+
+
 def test_spaces_and_widths_make_no_new_level_in_training(client):
     cells = ["A B", "A B", "A\u00a0B", "Ａ Ｂ", *"cccc"]
     assert list(Trained(client, table(g=cells, y=QUARTERS)).terms) == ["intercept", "g=c"]
