@@ -9,7 +9,8 @@ from dataclasses import dataclass
 
 from core.metrics.summary import Metrics
 
-_HELD_OUT_Z, _LIKELY_Z = 3, 2
+# Folds learn from one another's rows, which can double the variance of z under chance.
+_HELD_OUT_Z, _LIKELY_Z = 3 * math.sqrt(2), 2
 _FEWEST_OUTSIDE_LARGEST = 10
 _FEWEST_ROWS, _AMPLE_ROWS = 60, 100
 _ROWS_A_TERM = 10

@@ -132,6 +132,13 @@ def test_shuffled_labels_are_caught_in_prose_and_in_a_small_wide_month(client, n
     assert versions == [None, 2, None]
 
 
+def test_a_long_run_of_shuffled_months_is_held_back(name):
+    """Cross-validation's AUC strays further from chance than that of rows held out once."""
+    name.train(month())
+    rows = month(1, 1000, plan=lambda pick: f"p{pick.randrange(40)}")
+    assert {name.train(shuffled(rows, seed), folds=2)["version"] for seed in range(30)} == {None}
+
+
 def test_chance_may_replace_chance_and_force_serves_anything(name):
     assert [name.train(shuffled(month(seed)))["version"] for seed in range(2)] == [1, 2]
     name.train(month())
