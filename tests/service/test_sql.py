@@ -217,6 +217,13 @@ def test_names_levels_and_labels_stay_text(client, engine):
     assert list(found[0]) == [*(f"probability_{label}" for label in AWKWARD), "prediction"]
 
 
+def test_levels_may_be_spelt_like_the_querys_own_names(client, engine):
+    levels = [f"v{at}" for at in range(30)]
+    features = [{"name": "release", "type": "category", "levels": levels}, "step0"]
+    ref = imported(client, ["v2", "v7"], features, [np.linspace(-1, 1, 32).tolist()])
+    engine(ref, {"release": "TEXT", "step0": DOUBLE}, [{"release": v, "step0": 0} for v in levels])
+
+
 @pytest.mark.parametrize("dialect", DIALECTS[3:])
 def test_text_stays_text_in_dialects_that_are_not_run(client, dialect):
     feature = {"name": "it's -- x", "type": "category", "levels": AWKWARD}
@@ -279,7 +286,7 @@ def test_many_columns_and_levels_fit_the_engines_limits(client, engine):
     ref = imported(client, [0, 1], features, random.normal(0, 0.05, (1, 4101)).tolist())
     rows = [
         dict(zip(numbers, random.integers(-2, 3, 1100).tolist(), strict=True), c=level)
-        for level in ("level 0", "LEVEL 1777", "level 2999", "other")
+        for level in ("level 0", "level 1777", "level 2999", "other")
     ]
     engine(ref, dict.fromkeys(numbers, "INTEGER") | {"c": "TEXT"}, rows)
 

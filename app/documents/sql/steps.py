@@ -19,6 +19,7 @@ class Steps:
         self.dialect = dialect
         self._names: dict[str, str] = {}
         self._step_of: dict[str, int] = {}
+        self._needs: dict[str, set[str]] = {}
         self._inputs: dict[bytes, str] = {}
 
     def read(self, column: str) -> str:
@@ -27,21 +28,19 @@ class Steps:
             reason = f"it takes {quote(twin)} and {quote(column)} for one column"
             raise self.dialect.refusal(reason, "rename one and train again")
         # Unqualified, a column that is absent would be a string to SQLite.
-        return self._define(f"input.{self.dialect.identifier(column)}", 0)
+        return self._define(f"input.{self.dialect.identifier(column)}", set())
 
     def share(self, sql: str) -> str:
         """The name by which later steps know an expression's value."""
         if sql in self._step_of:
             return sql
-        return self._names.get(sql) or self._define(
-            sql, 1 + max(map(self._step_of.__getitem__, self._needs(sql)), default=0)
-        )
+        return self._names.get(sql) or self._define(sql, self._named_in(sql))
 
     def select(self, outputs: Sequence[tuple[str, str]]) -> str:
         """The whole query, given each result's name and expression."""
         defined = {name: sql for sql, name in self._names.items()}
         columns = [f"{sql} AS {self.dialect.identifier(name)}" for name, sql in outputs]
-        wanted = {name for _, sql in outputs for name in self._needs(sql)}
+        wanted = {name for _, sql in outputs for name in self._named_in(sql)}
         last = max(map(self._step_of.__getitem__, wanted))
         steps = []
         for step in range(last, -1, -1):
@@ -51,20 +50,20 @@ class Steps:
             items = [", ".join(name for name in names if name in wanted)] if wanted else []
             items += [f"{defined[name]} AS {name}" for name in new]
             self._check_width(len(names))
-            if step:
-                wanted.update(*(self._needs(defined[name]) for name in new))
+            wanted.update(*(self._needs[name] for name in new))
             source = f"step{step - 1}{self.dialect.fence}" if step else "input"
-            steps.append(f"step{step} AS ({_select(items or ['1 AS one'], source)})")
+            steps.append(f"step{step} AS ({_select(items, source)})")
         self._check_width(len(columns))
         chain = ",\n".join(reversed(steps))
         return _select(columns, f"(\nWITH {chain}\nSELECT * FROM step{last}\n) AS scored\n")
 
-    def _define(self, sql: str, step: int) -> str:
+    def _define(self, sql: str, needs: set[str]) -> str:
         name = self._names.setdefault(sql, f"v{len(self._names) + 1}")
-        self._step_of[name] = step
+        self._step_of[name] = 1 + max(map(self._step_of.__getitem__, needs), default=-1)
+        self._needs[name] = needs
         return name
 
-    def _needs(self, sql: str) -> set[str]:
+    def _named_in(self, sql: str) -> set[str]:
         return {name for name in _NAME.findall(sql) if name in self._step_of}
 
     def _check_width(self, columns: int) -> None:
