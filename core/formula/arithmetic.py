@@ -1,7 +1,6 @@
 """Numbers computed from columns: log(income), I(dose^2), and what `offset` and `cbind` hold."""
 
-from collections.abc import Callable, Iterable, Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 from functools import cached_property, reduce
 from typing import Any
@@ -28,24 +27,9 @@ _UFUNCS: dict[str, np.ufunc] = FUNCTIONS | {
 }
 
 
-class RowError(Exception):
-    """What is wrong with a row, in a piece that may not know its place in the table."""
-
-    def __init__(self, row: int, what: str, remedy: str) -> None:
-        super().__init__(row, what, remedy)
-
-    def placed(self, first_row: int) -> DataError:
-        row, what, remedy = self.args
-        return DataError("invalid_value", f"in row {first_row + row + 1}, {what}; {remedy}")
-
-
-@contextmanager
-def placing(first_row: int) -> Iterator[None]:
-    """Turns a `RowError` into the caller's error, for rows that start at `first_row`."""
-    try:
-        yield
-    except RowError as error:
-        raise error.placed(first_row) from None
+def bad_row(row: int, what: str, remedy: str) -> DataError:
+    """The error for the value in a row, counted from 0 in the caller's table."""
+    return DataError("invalid_value", f"in row {row + 1}, {what}; {remedy}")
 
 
 @dataclass(frozen=True)
@@ -72,8 +56,8 @@ class Arithmetic:
         return tuple(dict.fromkeys(node.text for node in self.node.walk() if node.form == "name"))
 
     @np.errstate(all="ignore")
-    def evaluate(self, column: Callable[[str], Floats]) -> Floats:
-        """A value a row: NaN where a column has a gap. Raises `RowError` outside the domain."""
+    def evaluate(self, column: Callable[[str], Floats], first_row: int) -> Floats:
+        """(rows,), with NaN where a column has a gap. A value outside the domain is refused."""
         given = {name: column(name) for name in self.columns}
         values: Floats = _fold(self.node, given, lambda name, *parts: _UFUNCS[name](*parts))
         gaps = reduce(np.logical_or, map(np.isnan, given.values()))
@@ -81,8 +65,8 @@ class Arithmetic:
             row = int(sound.argmin())
             cells = ", ".join(f"{quote(name)} is {cells[row]:g}" for name, cells in given.items())
             fault = "is too large" if np.isfinite(values[row]) else "has no finite value"
-            raise RowError(
-                row,
+            raise bad_row(
+                first_row + row,
                 f"{self.text[:100]} {fault} where {cells[:200]}",
                 "correct the cell, or send null if it is unknown",
             )

@@ -14,7 +14,7 @@ from core.data.labels import Trials, dropped_rows, unknown_column, weights_of
 from core.data.parts import Parts
 from core.data.table import Categories, Examples, Table
 from core.errors import DataError, quote, some
-from core.formula.arithmetic import Arithmetic, RowError, placing
+from core.formula.arithmetic import Arithmetic, bad_row
 from core.formula.formula import read_formula, target_of
 from core.notices import Notice
 from core.options import Options
@@ -82,15 +82,17 @@ def as_trials(
     )
 
 
-def _trials(counts: Sequence[Arithmetic], table: Table) -> Floats:
+def _trials(counts: Sequence[Arithmetic], table: Table, first_row: int = 0) -> Floats:
     """(rows × 2): failures and successes, both 0 where either is unknown."""
     trials = np.column_stack(
-        [count.evaluate(partial(_numbers, table, count, ())) for count in counts[::-1]]
+        [count.evaluate(partial(_numbers, table, count, ()), first_row) for count in counts[::-1]]
     )
     if (negative := trials < 0).any():
         row, side = np.argwhere(negative)[0]
         what = f"the count {counts[::-1][side].text[:100]} is {trials[row, side]:g}"
-        raise RowError(int(row), what, "cbind takes successes and failures, each from 0 up")
+        raise bad_row(
+            first_row + int(row), what, "cbind takes successes and failures, each from 0 up"
+        )
     trials[np.isnan(trials).any(axis=1)] = 0
     return trials
 
@@ -111,11 +113,10 @@ def _survey(options: Options, examples: Examples, first_row: int) -> list[_Surve
     categories = {*options.categorical, *formula.categories}
     terms = formula.terms(table.names, options) if options.formula else []
     weights_of(examples, options.weight, first_row)
-    with placing(first_row):
-        for value in {v.text: v.value for term in terms for v in term if v.computed}.values():
-            value.evaluate(partial(_numbers, table, value, categories))
-        if formula.counts:
-            _trials(formula.counts, table)
+    for value in {v.text: v.value for term in terms for v in term if v.computed}.values():
+        value.evaluate(partial(_numbers, table, value, categories), first_row)
+    if formula.counts:
+        _trials(formula.counts, table, first_row)
     gaps = _gaps(options, table) if options.drop_missing else {}
     incomplete = int(np.any(list(gaps.values()), axis=0).sum())
     return [_Survey(incomplete, Counter({name: int(mask.sum()) for name, mask in gaps.items()}))]

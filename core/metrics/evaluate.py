@@ -8,7 +8,6 @@ from core.data.classes import find_class
 from core.data.labels import Piece, dropped_rows, resolve, to_piece
 from core.data.table import Examples, Label
 from core.errors import DataError, quote, some
-from core.formula.arithmetic import placing
 from core.formula.formula import counts_in
 from core.formula.rows import as_trials
 from core.metrics.tally import Scored
@@ -23,8 +22,7 @@ def score_examples(
     table, aside = examples.table, {target, weight}
     if target not in table.names and (counts := counts_in(target)):
         aside |= {name for count in counts for name in count.columns} - set(model.encoding.names)
-        with placing(0):
-            trials = as_trials(counts, weight, examples, np.arange(table.rows))
+        trials = as_trials(counts, weight, examples, np.arange(table.rows))
         resolved = resolve(None, None, trials)
     else:
         resolved = resolve(target, weight, examples)

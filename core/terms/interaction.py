@@ -14,7 +14,7 @@ from core.data.labels import Labelled
 from core.data.levels import Levels
 from core.data.moments import Moments
 from core.errors import DataError, quote
-from core.formula.arithmetic import Arithmetic, placing
+from core.formula.arithmetic import Arithmetic
 from core.formula.syntax import parse_expression
 from core.matrix.blocks import Block, Codes, Dense
 from core.terms.categorical import spare_weights
@@ -96,11 +96,10 @@ class Interaction(TermGroup):
 
     def numbers(self, cells: Cells) -> list[Floats]:
         """Each numeric factor, (rows,), with NaN for a gap."""
-        with placing(cells.first_row):
-            return [
-                parsed.evaluate(lambda name: cells.values(self._places[name]))
-                for _, parsed in self._numbers
-            ]
+        return [
+            parsed.evaluate(lambda name: cells.values(self._places[name]), cells.first_row)
+            for _, parsed in self._numbers
+        ]
 
     def with_moments(self, found: Moments) -> Self:
         """The group, given the moments of each of its `numbers` and then of their product."""
