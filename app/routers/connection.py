@@ -1,4 +1,4 @@
-"""What routes share: large bodies, long work, and replies that lead to other routes."""
+"""What routes share: services, large bodies, long work, and replies that lead to other routes."""
 
 import asyncio
 from collections.abc import AsyncIterator, Coroutine
@@ -11,8 +11,14 @@ from app.edge import bodies
 from app.errors import ApiError
 from app.formats.payload import ByteLimit, Payload
 from app.schemas.models import Card
+from app.services.lifespan import Services
 
 R = TypeVar("R")
+
+
+def services_of(request: Request) -> Services:
+    services: Services = request.app.state.services
+    return services
 
 
 def root(request: Request) -> str:

@@ -3,7 +3,7 @@
 from fastapi import APIRouter, Request, Response
 
 from app.edge import bodies, openapi
-from app.routers.connection import large_body, while_connected
+from app.routers.connection import large_body, services_of, while_connected
 from app.schemas.evaluation import Evaluation
 from app.schemas.train import EvaluateOptions, EvaluateRequest
 
@@ -28,9 +28,8 @@ async def evaluate(request: Request, ref: str) -> Response:
     `against` adds a paired comparison with another model; `cost_fp` and `cost_fn` add the threshold
     that costs least.
     """
-    state = request.app.state
-    await state.services.registry.resolve(ref)  # A wrong name is refused before a long upload.
+    await services_of(request).registry.resolve(ref)  # Refuse a wrong name before a long upload.
     async with large_body(request) as payload:
-        work = state.predictor.evaluate(ref, payload, bodies.query(request))
+        work = request.app.state.predictor.evaluate(ref, payload, bodies.query(request))
         evaluation = await while_connected(request, work)
     return Response(evaluation, media_type="application/json")

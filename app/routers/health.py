@@ -7,6 +7,7 @@ from fastapi.responses import PlainTextResponse, Response
 
 from app.edge import openapi
 from app.errors import ApiError
+from app.routers.connection import services_of
 from app.schemas.health import Health
 
 router = APIRouter(tags=["operations"])
@@ -19,7 +20,7 @@ async def alive() -> Health:
 
 @router.get("/readyz", summary="Whether the store answers", responses=openapi.errors(503))
 async def ready(request: Request) -> Health:
-    if not await request.app.state.services.ready():
+    if not await services_of(request).ready():
         message = "the store does not answer; check the database or disk behind LOGITD_STORE"
         raise ApiError(503, "store_unavailable", message, retry_after=1)
     return Health(status="ok")
@@ -29,5 +30,7 @@ async def ready(request: Request) -> Health:
 async def metrics(request: Request) -> Response:
     """Totals over all of this instance's workers. A predict key may read them."""
     state = request.app.state
-    text = await asyncio.to_thread(state.metrics.render, await state.services.monitor.totals())
+    text = await asyncio.to_thread(
+        state.metrics.render, await services_of(request).monitor.totals()
+    )
     return Response(text, media_type="text/plain; version=0.0.4")

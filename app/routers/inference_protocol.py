@@ -14,6 +14,7 @@ from app.protocols.open_inference import (
     most_binary_texts,
 )
 from app.routers import answers, health
+from app.routers.connection import services_of
 from app.schemas.protocols import (
     InferRequest,
     InferResponse,
@@ -48,7 +49,7 @@ async def infer(request: Request) -> Response:
 @router.get("/v2/models/{ref}/versions/{version}", name="version_metadata", **_METADATA)
 @router.get("/v2/models/{ref}", **_METADATA)
 async def model_metadata(request: Request) -> ModelMetadata:
-    registry = request.app.state.services.registry
+    registry = services_of(request).registry
     served = await registry.resolve(_ref(request))
     versions = (await registry.history(served.name, None)).versions if served.name else []
     return ModelMetadata(
@@ -63,7 +64,7 @@ async def model_metadata(request: Request) -> ModelMetadata:
 @router.get("/v2/models/{ref}/versions/{version}/ready", name="version_ready", **_READY)
 @router.get("/v2/models/{ref}/ready", **_READY)
 async def model_ready(request: Request) -> ModelStatus:
-    await request.app.state.services.registry.resolve(_ref(request))
+    await services_of(request).registry.resolve(_ref(request))
     return ModelStatus(name=request.path_params["ref"], ready=True)
 
 

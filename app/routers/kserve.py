@@ -7,6 +7,7 @@ from fastapi import APIRouter, Request, Response
 from app.edge import openapi
 from app.protocols.kserve import InstancesQuestion
 from app.routers import answers
+from app.routers.connection import services_of
 from app.schemas.protocols import InstancesRequest, InstancesResponse, ModelNames, ModelStatus
 
 _PAGE = 1000
@@ -27,7 +28,7 @@ async def kserve_predict(request: Request) -> Response:
 
 @router.get("/v1/models", summary="The names that are served")
 async def kserve_models(request: Request) -> ModelNames:
-    registry = request.app.state.services.registry
+    registry = services_of(request).registry
     names: list[str] = []
     while page := await registry.list_names(_PAGE, names[-1] if names else None):
         names += [entry.name for entry in page]
@@ -36,5 +37,5 @@ async def kserve_models(request: Request) -> ModelNames:
 
 @router.get("/v1/models/{ref}", summary="Whether a model is ready", responses=openapi.errors(404))
 async def kserve_model_ready(request: Request, ref: str) -> ModelStatus:
-    await request.app.state.services.registry.resolve(ref)
+    await services_of(request).registry.resolve(ref)
     return ModelStatus(name=ref, ready=True)

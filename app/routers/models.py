@@ -6,13 +6,12 @@ import orjson
 from fastapi import APIRouter, Query, Request, Response
 
 from app.edge import bodies, openapi
-from app.routers.connection import card_reply, large_body, root, while_connected
+from app.routers.connection import card_reply, large_body, root, services_of, while_connected
 from app.schemas.document import PortableModel
 from app.schemas.export import ExportOptions
 from app.schemas.models import ModelCard, ModelList
 from app.schemas.query import from_query
 from app.services import exporting
-from app.services.lifespan import Services
 from core.errors import DataError
 
 router = APIRouter(tags=["models"])
@@ -33,8 +32,7 @@ async def list_models(
     limit: Annotated[int, Query(ge=1, le=1000)] = 100,
     cursor: Annotated[int | None, Query(ge=0, le=10**15, description="From `next`.")] = None,
 ) -> Response:
-    services: Services = request.app.state.services
-    summaries, following = await services.registry.summaries(limit, cursor)
+    summaries, following = await services_of(request).registry.summaries(limit, cursor)
     path = None if following is None else f"{root(request)}/models?limit={limit}&cursor={following}"
     body = orjson.dumps({"models": list(map(orjson.Fragment, summaries)), "next": path})
     return Response(body, media_type="application/json")
@@ -54,9 +52,8 @@ async def import_model(
     force: Annotated[bool, Query(description="Even if that would break callers.")] = False,
 ) -> Response:
     """Takes an exported document, or a hand-written one. The model gets a new ID."""
-    services: Services = request.app.state.services
     async with large_body(request) as payload:
-        work = services.registry.import_model(payload, name, force)
+        work = services_of(request).registry.import_model(payload, name, force)
         return card_reply(request, await while_connected(request, work), 201)
 
 
@@ -67,8 +64,7 @@ async def import_model(
     responses=openapi.errors(404),
 )
 async def get_model(request: Request, ref: str) -> Response:
-    services: Services = request.app.state.services
-    return card_reply(request, await services.registry.card(ref))
+    return card_reply(request, await services_of(request).registry.card(ref))
 
 
 @router.delete(
@@ -83,8 +79,7 @@ async def delete_model(
     force: Annotated[bool, Query(description="Also delete the older versions that it is.")] = False,
 ) -> None:
     """A model that a name serves is never deleted: move or delete the name first."""
-    services: Services = request.app.state.services
-    await services.registry.delete(ref, force)
+    await services_of(request).registry.delete(ref, force)
 
 
 @router.get(
@@ -96,7 +91,7 @@ async def delete_model(
 )
 async def export_model(request: Request, ref: str) -> Response:
     """The SQL gives `probability`, or past two classes one a class, and `prediction`."""
-    services: Services = request.app.state.services
+    services = services_of(request)
     options = from_query(ExportOptions, bodies.query(request))
     if options.format == "json" and (stray := options.model_fields_set - {"format"}):
         raise DataError("conflicting_options", f"`{min(stray)}` is for SQL; add `format=sql`")

@@ -10,9 +10,8 @@ from pydantic import ValidationError
 from app.edge import bodies, openapi
 from app.errors import ApiError
 from app.formats.payload import ByteLimit
-from app.routers.connection import root
+from app.routers.connection import root, services_of
 from app.schemas.names import MAX_VERSION, NAME_PATTERN, Move, NameHistory, NameList
-from app.services.lifespan import Services
 
 router = APIRouter(tags=["names"])
 
@@ -31,8 +30,7 @@ async def list_names(
         str | None, Query(pattern=f"^{NAME_PATTERN}$", description="From `next`.")
     ] = None,
 ) -> NameList:
-    services: Services = request.app.state.services
-    found = await services.registry.list_names(limit + 1, after)
+    found = await services_of(request).registry.list_names(limit + 1, after)
     path = f"/names?limit={limit}&after={found[limit - 1].name}" if len(found) > limit else None
     return NameList(found[:limit], path and root(request) + path)
 
@@ -43,8 +41,7 @@ async def get_name(
     name: Name,
     before: Annotated[int | None, Query(ge=1, le=MAX_VERSION, description="From `next`.")] = None,
 ) -> NameHistory:
-    services: Services = request.app.state.services
-    return _rooted(request, await services.registry.history(name, before))
+    return _rooted(request, await services_of(request).registry.history(name, before))
 
 
 @router.put(
@@ -61,7 +58,7 @@ async def move_name(
     if_version: Annotated[int | None, Query(ge=0, le=MAX_VERSION, description=_AS_IN_BODY)] = None,
 ) -> NameHistory:
     """Appends a version, creating the name if need be. From the reply on, that version serves."""
-    services: Services = request.app.state.services
+    services = services_of(request)
     wanted = await _read_move(request, services.settings.max_predict_bytes)
     in_url = {"force": force or None, "threshold": threshold, "if_version": if_version}
     wanted = wanted.model_copy(update={k: v for k, v in in_url.items() if v is not None})
@@ -73,8 +70,7 @@ async def move_name(
 )
 async def delete_name(request: Request, name: Name) -> None:
     """Its models stay. If the name is used again, its version numbers carry on."""
-    services: Services = request.app.state.services
-    await services.registry.delete_name(name)
+    await services_of(request).registry.delete_name(name)
 
 
 def _rooted(request: Request, history: NameHistory) -> NameHistory:

@@ -4,7 +4,7 @@ from fastapi import APIRouter, Request
 from fastapi.responses import HTMLResponse
 
 from app.edge import openapi
-from app.services.lifespan import Services
+from app.routers.connection import services_of
 
 router = APIRouter(tags=["models"])
 
@@ -17,7 +17,7 @@ router = APIRouter(tags=["models"])
 )
 async def get_report(request: Request, ref: str) -> HTMLResponse:
     """One self-contained page: it loads nothing, runs no script, and can be saved and sent on."""
-    services: Services = request.app.state.services
+    services = services_of(request)
     url = str(request.base_url).rstrip("/")
     needs_key = bool(services.settings.api_keys)
     page = await services.registry.report(ref, url, needs_key, services.monitor.recent)

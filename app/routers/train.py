@@ -8,12 +8,11 @@ from fastapi import APIRouter, Header, Request, Response
 from fastapi.responses import JSONResponse
 
 from app.edge import bodies, openapi
-from app.routers.connection import card_reply, large_body, root, while_connected
+from app.routers.connection import card_reply, large_body, root, services_of, while_connected
 from app.schemas.jobs import Job
 from app.schemas.models import ModelCard
 from app.schemas.query import from_query
 from app.schemas.train import TrainOptions, TrainRequest
-from app.services.lifespan import Services
 from app.services.training import Order
 
 router = APIRouter(tags=["training"])
@@ -65,7 +64,7 @@ async def train(
     ] = None,
 ) -> Response:
     """Options go in the JSON body or the query string; with a file, in the query string."""
-    services: Services = request.app.state.services
+    services = services_of(request)
     as_job = any(map(_RESPOND_ASYNC.search, request.headers.getlist("prefer")))
     # A wrong value is refused before a long upload, and before it becomes a job.
     if in_url := bodies.query(request):
