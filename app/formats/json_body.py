@@ -44,8 +44,10 @@ def read_body(
     text = text.removeprefix(BOM_UTF8)
     if len(text) >= MATRIX_FROM and (members := with_matrix(text)):
         return members
-    if to_learn and len(text) >= RECORDS_FROM and (members := with_records(text)):
-        return members
+    if to_learn and len(text) >= RECORDS_FROM and (members := with_lines(text)):
+        del text  # Of a large body, this copy would be a quarter of the peak.
+        sheet = by_polars(members.pop("features"), None)
+        return members | {"features": sheet} if sheet else read_body(payload, encoding)
     if not text:
         raise ApiError(400, "invalid_json", "the body is empty; send JSON that has `features`")
     body = loads(text)
@@ -96,8 +98,8 @@ def with_matrix(text: bytes) -> dict[str, Any] | None:
     return members | {"features": flat.reshape(len(widths), -1)}
 
 
-def with_records(text: bytes) -> dict[str, Any] | None:
-    """Decode flat records as JSON Lines. Like `with_matrix`, this never refuses a request.
+def with_lines(text: bytes) -> dict[str, Any] | None:
+    """The members, with records as the text of JSON Lines. This too never refuses a request.
 
     The array's ends and its commas are guessed. A wrong guess leaves a line, or the text around
     the array, that is not valid JSON.
@@ -123,8 +125,7 @@ def with_records(text: bytes) -> dict[str, Any] | None:
             return None
         lines.writelines([joined, b"\n"])
         start = end + len(between[0]) - 2
-    sheet = by_polars(lines.getvalue(), None)
-    return members | {"features": sheet} if sheet else None
+    return members | {"features": lines.getvalue()}
 
 
 def _plain(value: Any) -> Any:

@@ -219,7 +219,8 @@ def test_flat_records_are_read_by_polars(monkeypatch, around, comma):
     text = (around % f"[{comma.join(map(json.dumps, RECORDS))}]").encode()
     slow, quick = both_ways(monkeypatch, text)
     assert slow == quick
-    assert json_body.with_records(text)["features"].names == ["x", "n", "plan", "y"]
+    sheet = json_body.read_body(payload(text, "json"), to_learn=True)["features"]
+    assert sheet.names == ["x", "n", "plan", "y"]
 
 
 @pytest.mark.parametrize(

@@ -96,8 +96,11 @@ class Parser:
     def _as_it_stands(self, start: Place) -> Chunk | None:
         """None unless each line has exactly its cells: Polars would pad a short or blank one."""
         delimiter, quote, width = self._dialect.delimiter, self._dialect.quote, self._dialect.width
+        # Reading to a line's end spares the copy that trimming would make.
+        self._source.seek(start.offset + self._chunk_bytes)
+        rest_of_line = len(self._source.readline(_IN_CACHE_BYTES))
         self._source.seek(start.offset)
-        text = self._source.read(self._chunk_bytes)
+        text = self._source.read(self._chunk_bytes + rest_of_line)
         if start.offset + len(text) < self._size:
             text = text[: _rows_end(text, quote)]
             if not text:
