@@ -1,6 +1,6 @@
 """Posing and solving the problem under one choice of penalty."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -24,6 +24,7 @@ from core.terms.encoding import Encoding
 
 # Up to this size, full precision costs too little time to notice.
 _SMALL_CELLS = 500_000
+_ROUGH_AIM, _MOST_ROUGH_ITERATIONS = 1e-5, 1_000
 
 
 @dataclass(frozen=True)
@@ -67,6 +68,11 @@ def attempt_fit(
     objective = problem.penalise(problem.objective, l2, l1)
     if options.firth:
         objective = FirthObjective.of(objective)
+    if start is not None and not options.steering:
+        # A strength that was found roughly does not repay the last digits, nor their proof.
+        run = Run(_MOST_ROUGH_ITERATIONS, _ROUGH_AIM, reporter.iteration, certify=False)
+        solution = replace(auto.solve(objective, start, run), converged=not run.spent)
+        return Attempt(problem, penalty, solution, None)
     if start is None:
         start = starting_point(problem, objective, options)
     run = run_for(objective, options, reporter.iteration)

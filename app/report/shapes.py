@@ -174,10 +174,12 @@ def _word_lists(text: Words, palette: Palette) -> list[WordList]:
     by_class, room = {1: text.log_odds[0], 0: -text.log_odds[0]}, _MOST_WORDS
     if len(text.log_odds) > 1:
         by_class, room = {c: text.log_odds[c] for c in palette.codes}, _MOST_WORDS_OF_A_CLASS
-    return [
-        WordList(
-            code,
-            [(text.words[at], float(own[at])) for at in np.argsort(-own)[:room] if own[at] > 0],
+    lists = []
+    for code, own in by_class.items():
+        # A rare word's effect is mostly chance, so words are chosen by their sway over all rows.
+        chosen = np.argsort(-own * np.sqrt(text.shares))[:room]
+        ranked = chosen[np.argsort(-own[chosen])].tolist()
+        lists.append(
+            WordList(code, [(text.words[at], float(own[at])) for at in ranked if own[at] > 0])
         )
-        for code, own in by_class.items()
-    ]
+    return lists

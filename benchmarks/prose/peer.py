@@ -16,14 +16,14 @@ def tfidf():
     return make_pipeline(make_union(words, pieces), Normalizer())
 
 
-def measure(training: Path, held_out: Path, target, strengths, folds):
-    """The seconds from the file to a model, and its accuracy."""
+def measure(training: Path, held_out: Path, target):
+    """The seconds from the file to a model, and its accuracy. The search is the default one."""
     import pandas as pd
     from sklearn.linear_model import LogisticRegressionCV
     from sklearn.pipeline import make_pipeline
     from threadpoolctl import threadpool_limits
 
-    search = LogisticRegressionCV(Cs=strengths, cv=folds, scoring="neg_log_loss", max_iter=1000)
+    search = LogisticRegressionCV(scoring="neg_log_loss", max_iter=1000)
     pipeline, started = make_pipeline(tfidf(), search), time.perf_counter()
     rows = pd.read_csv(training, keep_default_na=False)
     with threadpool_limits(1):  # BLAS's threads slow its L-BFGS down.

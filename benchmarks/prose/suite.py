@@ -15,21 +15,16 @@ from benchmarks.workers import Workers, timed
 
 
 class Corpus(NamedTuple):
-    """With one of the `files`, 30% of it is held out. The rest is the peer's search."""
+    """With one of the `files`, 30% of it is held out. The best of the `rounds` counts."""
 
     files: tuple[str, ...]
     target: str
-    strengths: int | list[float]
-    folds: int
     rounds: int
 
 
 CORPORA = {
-    "sms": Corpus(("sms.csv.gz",), "label", 10, 5, rounds=3),
-    # The default search would take a quarter of an hour, so the peer is told where to look.
-    "banking77": Corpus(
-        ("banking77_train.csv.gz", "banking77_test.csv.gz"), "category", [10, 100, 1000], 3, 1
-    ),
+    "sms": Corpus(("sms.csv.gz",), "label", rounds=5),
+    "banking77": Corpus(("banking77_train.csv.gz", "banking77_test.csv.gz"), "category", rounds=1),
 }
 ROWS = tuple(CORPORA)
 HEADER = ["messages", "rows", "accuracy", "request", "scikit-learn's accuracy", "its time", "ratio"]
@@ -69,8 +64,7 @@ def _compare(name, folder, server, workers, arguments):
         seconds, card = timed(lambda: post(f"/train?target={corpus.target}", paths[0]))
         ours.append(seconds)
         if not arguments.ours_only:
-            search = corpus.target, corpus.strengths, corpus.folds
-            theirs.append(workers.call("scikit-learn", peer.measure, *paths, *search))
+            theirs.append(workers.call("scikit-learn", peer.measure, *paths, corpus.target))
     accuracy = post(card["links"]["evaluate"], paths[1])["accuracy"]
     cells = [name, f"{len(frames[0]):,}", f"{accuracy:.1%}", duration(min(ours))]
     if not theirs:

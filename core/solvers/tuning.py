@@ -80,6 +80,11 @@ def tune(data: Labelled, problem: Problem, l2: Strength, l1: Strength, reporter:
         thetas = visit(step, thetas)
         best = min(losses, key=losses.__getitem__)
         turned = step >= best + patience and losses[step] > 1.003 * losses[best]
+        if rough and not turned and first + 1 < step < len(path) - 1:
+            # Gains that shrink this fast are at the bottom. A parabola gives the next step's loss.
+            before, gain = -np.diff([losses[at] for at in range(step - 2, step + 1)])
+            if turned := bool(0 < gain < before / 5):
+                losses[step + 1] = losses[step] + before - 2 * gain
         if turned or (path[step] < harmless and losses[step - 1] - losses[step] < slack / 10):
             break
     thetas = at_first

@@ -17,11 +17,15 @@ class Surface(NamedTuple):
 
 
 class Words(NamedTuple):
-    """Whole words or phrases of a column, and how far each moves the log-odds, (K × words)."""
+    """Whole words or phrases of a column, and how far each moves the log-odds, (K × words).
+
+    `shares` says how many of the training rows have each, (words,).
+    """
 
     column: int
     words: Sequence[str]
     log_odds: Floats
+    shares: Floats
 
 
 Drawing = Surface | Words

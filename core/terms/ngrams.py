@@ -22,6 +22,7 @@ _MARKS = "".join(c for c in map(chr, range(0x300, 0x2000)) if unicodedata.catego
 _LETTER = rf"[^\W{IDEOGRAPHS}]"
 # A vowel sign or an accent belongs to its word, though it is no \w.
 find_words = re.compile(rf"{_LETTER}++(?:[{_MARKS}]++{_LETTER}*+)*+|\S").findall
+_BETWEEN_IDEOGRAPHS = re.compile(f"(?<=[{IDEOGRAPHS}]) (?=[{IDEOGRAPHS}])")
 _ZEROS = str.maketrans("123456789", "0" * 9)
 
 
@@ -33,7 +34,7 @@ def words_of(text: str) -> list[str]:
 def spell(ngram: str) -> str:
     """As people are shown it: a word or a pair bare, and a piece with * where its word goes on."""
     if not is_piece(ngram):
-        return ngram.strip()
+        return _BETWEEN_IDEOGRAPHS.sub("", ngram.strip())
     return f"*{ngram}*".replace("* ", "").replace(" *", "")
 
 

@@ -59,7 +59,8 @@ class Text(VocabularyTerms):
         usual = np.sqrt(self.shares @ np.square(self._idf[:-1]))
         values = (np.log(counts) + 1) * self._idf.take(terms) / usual
         log_odds = Ragged(rows, terms, values, (len(words), self.width)).times_by_row(weights)
-        return [Words(self.column, list(map(spell, words)), log_odds)]
+        shares = self.shares.take(np.frombuffer(self.codes(words), np.int32))
+        return [Words(self.column, list(map(spell, words)), log_odds, shares)]
 
     @cached_property
     def _idf(self) -> Floats:

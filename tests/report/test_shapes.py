@@ -55,7 +55,7 @@ def test_a_pair_is_a_heat_map_and_its_knots_are_not_listed(client, trained):
 
 
 def test_words_are_listed_for_the_class_that_they_favour(monkeypatch):
-    offered = Words(0, ["win", "lunch", "free"], np.array([[1.0, -2, 3]]))
+    offered = Words(0, ["win", "lunch", "free"], np.array([[1.0, -2, 3]]), np.full(3, 0.1))
     monkeypatch.setattr(Linear, "drawings", lambda *_: [offered])
     [(column, lists)] = drawn(fit_frame(flexible()["features"]).model).texts
     assert column == "dose"

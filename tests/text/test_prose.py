@@ -5,6 +5,7 @@ import random
 import re
 import subprocess
 import sys
+import unicodedata
 from itertools import pairwise
 
 import numpy as np
@@ -80,9 +81,10 @@ def test_any_script_is_learnt_unasked(client, language):
     assert types(card) == {"note": "text"}
     judged = send(client, card["links"]["evaluate"], messages(200, 1, language)).json()
     assert judged["accuracy"] > 0.9
-    telling = LANGUAGES[language][2]["billing"].split()
-    words = client.get(card["links"]["report"]).text.partition("The strongest words")[2]
-    assert any(word[1:3] in words for word in telling)
+    page = client.get(card["links"]["report"]).text.replace("<wbr>", "")
+    listed = re.findall("<th>(.*?)</th>", re.search("For billing.*?</table>", page, re.DOTALL)[0])
+    telling = unicodedata.normalize("NFKC", LANGUAGES[language][2]["billing"])
+    assert sum(word.strip("*") in telling for word in listed) >= 3
 
 
 def test_the_card_is_short_and_the_document_names_nothing_rare(client, card):
