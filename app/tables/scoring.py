@@ -4,6 +4,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import lru_cache
 from types import MappingProxyType, NoneType
 from typing import Any, NamedTuple
+from weakref import WeakKeyDictionary
 
 import numpy as np
 
@@ -39,6 +40,7 @@ from core.terms.encoding import Encoding
 _CELLS_A_BATCH = 1 << 21
 _FEWEST_ROWS = 1_000
 _NOTHING: Mapping[Any, Any] = MappingProxyType({})
+_PLAIN_WIDTHS: WeakKeyDictionary[Encoding, int] = WeakKeyDictionary()
 
 
 class Batch(NamedTuple):
@@ -190,15 +192,22 @@ def _is_ready(rows: Any, encoding: Encoding) -> bool:
     return isinstance(rows, np.ndarray) and takes_matrix(encoding)
 
 
+def _plain_width(encoding: Encoding) -> int:
+    """That of the model's vectors if core can score them as they are, and else -1."""
+    if (width := _PLAIN_WIDTHS.get(encoding)) is None:
+        plain = takes_matrix(encoding)
+        width = _PLAIN_WIDTHS[encoding] = len(indices_of(encoding)) if plain else -1
+    return width
+
+
 def _one_row(rows: Any, encoding: Encoding) -> Table | None:
     """The commonest request, without the cost of columns. None leaves it to the general path."""
     if type(rows) is not list or len(rows) != 1:
         return None
     if type(row := rows[0]) is list:
-        if len(row) != len(indices_of(encoding)) or not NUMBER_TYPES.issuperset(map(type, row)):
+        if len(row) != _plain_width(encoding) or not NUMBER_TYPES.issuperset(map(type, row)):
             return None
-        matrix = np.array(rows, dtype=np.float64)
-        return table_to_score(matrix, encoding) if _is_ready(matrix, encoding) else None
+        return table_to_score(np.fromiter(row, np.float64, len(row))[None], encoding)
     return one_row(row, encoding) if type(row) is dict else None
 
 
