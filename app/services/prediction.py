@@ -21,6 +21,7 @@ from app.formats.sheet import no_rows
 from app.replies.writer import Reply, Writer
 from app.schemas.query import Query
 from app.services import drift, evaluation
+from app.services.batching import Batcher
 from app.services.cache import Served
 from app.tables.scoring import Batch
 from app.workers.process import Child
@@ -42,6 +43,7 @@ _INLINE_PRODUCTS = 1_000_000
 _INLINE_REPLY_CELLS = 20_000
 
 _STRIDE = 101
+_PLAIN = Asked()
 
 
 class Question(Protocol):
@@ -73,6 +75,7 @@ class Predictor:
     def __init__(self, services: "Services") -> None:
         self._services = services
         self._limits = services.settings.limits
+        self._batcher = Batcher(services.monitor)
         # Small files take turns among themselves, so that they never wait for a large batch.
         self._turns = {large: asyncio.Semaphore(max(2, cores())) for large in (False, True)}
 
@@ -90,8 +93,16 @@ class Predictor:
             batch, *more = question.batches(served.model, self._limits)
             large = bool(more) or _is_laborious(served.model, batch.table, question.asked)
             if not large:
-                counter = self._services.monitor.counter(served)
-                answer = _answer(question, served, (batch,), None, counter)
+                plain = batch.table.rows == 1 and batch.faults is None and question.asked == _PLAIN
+                waiting = self._batcher.join(served, batch.table) if plain else None
+                if waiting and (scored := await waiting):
+                    writer = question.writer(served, None)
+                    writer.add(scored, batch.kept)
+                    reply = writer.finish(batch.notices)
+                    answer = Answer(served.model_id, 1, reply, batch.table.named)
+                else:
+                    counter = self._services.monitor.counter(served)
+                    answer = _answer(question, served, (batch,), None, counter)
                 self._services.registry.note_caller(served, answer.named)
                 return answer
         async with self._child(large) as child:

@@ -126,6 +126,21 @@ class Examples:
         return Examples(self.table.take(rows), labels, weights, origins)
 
 
+def stack_rows(rows: Sequence[Table]) -> Table:
+    """Dense tables of one row each, with the same columns and no `words`, as one table."""
+    first, categories = rows[0], []
+    for cells in zip(*(row.categories for row in rows), strict=True):
+        places: dict[Label, int] = {}
+        codes = [
+            MISSING if (code := own.item()) < 0 else places.setdefault(levels[code], len(places))
+            for own, levels in cells
+        ]
+        categories.append(Categories(np.array(codes), list(places)))
+    numbers = np.concatenate([row.numbers for row in rows])
+    sequences = {at: np.concatenate([row.sequences[at] for row in rows]) for at in first.sequences}
+    return Table(first.names, first.kinds, numbers, categories, first.named, {}, sequences)
+
+
 def level_text(value: Label) -> str:
     """A value as the name of a category, so that 3 and 3.0 are one level."""
     if isinstance(value, bool):
