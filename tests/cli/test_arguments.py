@@ -29,7 +29,8 @@ def test_help_imports_nothing_that_is_slow(command):
     imported = {line.rpartition("|")[2].strip() for line in log.splitlines()}
     assert "argparse" in imported
     assert not imported & {"httpx", "rich", "fastapi", "scipy", "polars"}
-    assert ("pydantic" in imported) == (command in ("train", "predict", "evaluate"))
+    flags_from_schemas = ("train", "predict", "evaluate", "drift", "promote", "export")
+    assert ("pydantic" in imported) == (command in flags_from_schemas)
 
 
 @pytest.mark.parametrize(
