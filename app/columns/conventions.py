@@ -6,10 +6,10 @@ from weakref import WeakKeyDictionary
 from app.columns.converters import Category, ColumnType
 from app.columns.dates import Calendar
 from app.columns.decision import Candidate
+from app.columns.missing import Missing
 from app.columns.numeric import Date, Number, Numeric
 from app.columns.sequences import LISTS, Tags, Text, Vector
 from app.columns.spelling import Spelling
-from app.columns.tokens import Missing
 from app.schemas.conventions import Conventions, conventions_of
 from core.data.table import Kind
 from core.terms import vector

@@ -8,7 +8,7 @@ import numpy as np
 
 from app.columns.cells import Column, categories_of
 from app.columns.faults import Faults
-from app.columns.tokens import Missing
+from app.columns.missing import Missing
 from core.arrays import Sequences
 from core.data.table import MISSING, Categories, Kind, Numbers, categorise, level_text
 

@@ -12,13 +12,13 @@ from app.columns.dates import ORDERS, full_year, middle_year
 from app.columns.extent import Extent
 from app.columns.kinds import MOST_WORDS, kind_of, refuse_units, words_of
 from app.columns.labels import LabelCategory, LabelNumber
+from app.columns.missing import MISSING_LABELS, Missing
 from app.columns.numeric import Date, Number
 from app.columns.profile import Profile, profile_of
 from app.columns.prose import is_prose
 from app.columns.remarks import Remark, shown
 from app.columns.sequences import Tags, Text, Vector
 from app.columns.spelling import Spelling
-from app.columns.tokens import MISSING_LABELS, Missing
 from core.data.levels import NULL_WORDS, spelling_key
 from core.data.table import Kind
 from core.errors import DataError, quote

@@ -8,8 +8,8 @@ import numpy as np
 from app.columns.cells import Cells, Column
 from app.columns.converters import Category
 from app.columns.faults import Faults
+from app.columns.missing import is_missing
 from app.columns.numeric import Number
-from app.columns.tokens import is_missing
 from core.data.table import Categories, Label, Numbers
 from core.errors import DataError, quote
 

@@ -13,8 +13,8 @@ from app.columns.cells import Cells, Column
 from app.columns.converters import ColumnType
 from app.columns.dates import DAY_FIRST, ORDERS, Calendar, day_of
 from app.columns.faults import Faults
+from app.columns.missing import is_missing
 from app.columns.numerals import Decimals
-from app.columns.tokens import is_missing
 from core.arrays import Floats, Mask
 from core.data.levels import spelling_key
 from core.data.table import MISSING, Categories, Numbers, level_text

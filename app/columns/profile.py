@@ -10,10 +10,10 @@ import numpy as np
 from app.columns.cells import Cells, Column
 from app.columns.dates import ORDERS
 from app.columns.extent import Extent
+from app.columns.missing import is_missing
 from app.columns.sample import Sample
 from app.columns.sentinels import is_suspect, is_suspect_day
 from app.columns.spelling import Spelling
-from app.columns.tokens import is_missing
 from core.arrays import Mask
 from core.data.table import Numbers
 

@@ -5,9 +5,9 @@ from dataclasses import dataclass
 from typing import Literal, TypeAlias
 
 from app.columns.dates import Calendar
+from app.columns.missing import Missing, is_missing
 from app.columns.numerals import Decimals, numeral
 from app.columns.shapes import distinct_shapes
-from app.columns.tokens import Missing, is_missing
 from app.schemas.conventions import NO_CONVENTIONS, Conventions
 from app.schemas.rows import NO_TEXT_OPTIONS, TextOptions
 from core.data.table import Label, level_text

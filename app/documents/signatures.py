@@ -6,7 +6,7 @@ from enum import IntFlag
 
 from pydantic import TypeAdapter
 
-from app.columns.tokens import Missing
+from app.columns.missing import Missing
 from app.schemas.conventions import Conventions
 from app.schemas.document import PortableModel
 from core.data.table import Kind, Label

@@ -9,8 +9,8 @@ from weakref import WeakKeyDictionary
 import numpy as np
 
 from app.columns.cells import NUMBER_TYPES
+from app.columns.missing import is_missing
 from app.columns.sequences import LISTS
-from app.columns.tokens import is_missing
 from app.formats.indices import indices_of, table_to_score
 from app.formats.json_body import one_form, read_body
 from app.formats.payload import Payload

@@ -11,8 +11,8 @@ from typing import NamedTuple
 
 from app.columns.conventions import usual_types
 from app.columns.converters import Category
+from app.columns.missing import MISSING_VALUES
 from app.columns.numeric import Numeric
-from app.columns.tokens import MISSING_VALUES
 from app.documents.sql.steps import Steps
 from core.data.levels import BLANK, NULL_WORDS, TRUTHS, UNSEEN, spelling_key, value_key
 from core.data.table import Categories

@@ -6,8 +6,8 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from app.columns.dates import Calendar
+from app.columns.missing import is_missing
 from app.columns.numerals import numeral
-from app.columns.tokens import is_missing
 from app.formats.sheet import unnamed
 from core.errors import DataError
 
