@@ -45,6 +45,8 @@ def fill_in(options: TrainOptions, sent: set[str]) -> TrainOptions:
     taken = taken.union(*(pair for pair in _ALTERNATIVES if pair & taken))
     if options.target is not None:  # It may have come from a formula.
         taken.add("target")
+    if given.get("inference") is False:  # An inherited `errors` would turn it on again.
+        taken.add("errors")
     return validated(TrainOptions, {k: v for k, v in inherited.items() if k not in taken} | given)
 
 

@@ -269,6 +269,12 @@ def test_like_fills_in_what_the_request_leaves_out(client, name):
     assert refusal(client.post("/train", json=body | {"like": "no"})) == (404, "model_not_found")
 
 
+def test_inference_can_be_turned_off_beside_like(client, name):
+    assert name.train(month(), errors="robust")["inference"]
+    card = train(client, {"features": month(), "like": name.name, "inference": False})
+    assert card["inference"] is None
+
+
 def test_metadata_comes_back_on_the_card(client, name):
     metadata = {"commit": "a=b", "threshold": '<"é",'}
     card = name.train(month(), metadata=metadata)
