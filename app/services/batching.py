@@ -24,18 +24,21 @@ _Group = tuple[Served, list[Table], list[_Outcome]]
 class Batcher:
     def __init__(self, monitor: Monitor) -> None:
         self._monitor = monitor
-        self._groups: dict[Hashable, _Group] | None = None
+        self._groups: dict[Hashable, _Group] = {}
+        self._arrivals = 0
+        self._busy = False
 
     def join(self, served: Served, row: Table) -> _Outcome | None:
         """The row, scored with default options and counted; or None, now or later, to do it alone.
 
-        That is so for the first of a turn, and when a row of the batch earns a notice or an error.
+        That is so for a lone caller, and when a row of the batch earns a notice or an error.
         """
         loop = asyncio.get_running_loop()
-        if self._groups is None:
-            self._groups = {}
+        self._arrivals += 1
+        if self._arrivals == 1:
             loop.call_soon(self._score_all)
-            return None
+            if not self._busy:
+                return None
         if row.sparse or row.words:
             return None
         key = id(served), row.named, row.names, row.kinds
@@ -47,7 +50,8 @@ class Batcher:
         return outcome
 
     def _score_all(self) -> None:
-        groups, self._groups = self._groups or {}, None
+        groups, self._groups = self._groups, {}
+        self._busy, self._arrivals = self._arrivals > 1, 0
         scored: dict[_Outcome, ScoredBatch] = {}
         try:
             for served, rows, outcomes in groups.values():

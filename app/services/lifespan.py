@@ -17,6 +17,8 @@ from app.store.database import Database, StoreError
 from app.workers.pool import Pool
 
 _CHORE_SECONDS = 0.25
+# A child's imports would otherwise compete with the first predictions.
+_WARM_AFTER_SECONDS = 0.4
 
 log = logging.getLogger("logitd")
 
@@ -54,7 +56,7 @@ class Services:
             training = Training(settings, database, pool, registry, jobs)
             stack.push_async_callback(lambda: training.drain(seconds_left()))
             if settings.warm_start:
-                pool.warm()
+                asyncio.get_running_loop().call_later(_WARM_AFTER_SECONDS, pool.warm)
             yield cls(settings, pool, registry, jobs, training, monitor, database)
 
     async def ready(self) -> bool:
