@@ -10,7 +10,10 @@ from pathlib import Path
 from tests.service import postgres
 
 FIXTURES = Path(__file__).with_name("fixtures")
-RELEASE_1 = json.loads(gzip.decompress((FIXTURES / "release-1.json.gz").read_bytes()))
+RELEASE_1, RELEASE_2 = (
+    json.loads(gzip.decompress((FIXTURES / f"release-{version}.json.gz").read_bytes()))
+    for version in (1, 2)
+)
 KINDS = ["sqlite", "postgres"]
 
 _FOR_POSTGRES = {

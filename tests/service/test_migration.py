@@ -1,4 +1,4 @@
-"""What the first release stored opens whole, and scores the numbers that it scored."""
+"""What each release stored opens whole, and scores the numbers that it scored."""
 
 import asyncio
 import os
@@ -20,7 +20,15 @@ from tests.project.manual import ROOT
 from tests.running import running
 from tests.service.fits import shares, shuffled, train
 from tests.service.fixtures.record import ROWS, only
-from tests.service.releases import FIXTURES, KINDS, RELEASE_1, empty_store, execute, restore
+from tests.service.releases import (
+    FIXTURES,
+    KINDS,
+    RELEASE_1,
+    RELEASE_2,
+    empty_store,
+    execute,
+    restore,
+)
 
 MODELS = RELEASE_1["models"]
 
@@ -68,6 +76,15 @@ def test_a_stored_model_keeps_its_card_and_its_numbers(upgraded, name):
     assert_holds(card, then)
     assert_scores_alike(upgraded, card["model_id"], MODELS[name]["answers"])
     assert upgraded.get(card["links"]["report"]).status_code == 200
+
+
+def test_a_store_of_format_2_keeps_its_cards_and_its_numbers(tmp_path):
+    with running(store=restore(tmp_path, RELEASE_2["sql"])) as service:
+        for then in RELEASE_2["models"].values():
+            card = service.client.get(then["card"]["links"]["card"]).json()
+            assert_holds(card, then["card"])
+            assert_scores_alike(service.client, card["model_id"], then["answers"])
+        assert_holds(service.client.get("/names/live").json(), RELEASE_2["history"])
 
 
 @pytest.mark.parametrize("name", MODELS)
