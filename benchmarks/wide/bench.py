@@ -81,10 +81,9 @@ class Bench:
         with closing(sqlite3.connect(self.folder / "store" / "logitd.sqlite")) as store, store:
             (held,) = store.execute("SELECT count(*) FROM logitd_models").fetchone()
             copies = [(f"{number:032x}", model) for number in range(held, count)]
-            for table, columns in (
-                ("logitd_models", "created_at, summary"),
-                ("logitd_contents", "signature, card, document"),
-            ):
+            for table in ("logitd_models", "logitd_contents"):
+                names = [row[1] for row in store.execute(f"PRAGMA table_info({table})")]
+                columns = ", ".join(name for name in names if name not in ("model_id", "position"))
                 store.executemany(
                     f"INSERT INTO {table} (model_id, {columns}) "
                     f"SELECT ?, {columns} FROM {table} WHERE model_id = ?",

@@ -29,8 +29,11 @@ def _predict(ending="parquet", **options):
     return prepare
 
 
-def _evaluate(bench, rows):
-    return bench.post(f"/models/{bench.model(MODEL_ROWS)}/evaluate", bench.file(rows))
+def _judge(route):
+    def prepare(bench, rows):
+        return bench.post(f"/models/{bench.model(MODEL_ROWS)}/{route}", bench.file(rows))
+
+    return prepare
 
 
 def _view(view, shape):
@@ -76,14 +79,22 @@ FEATURES = [
     Feature("options", "train, folds=5", _train(folds=5)),
     Feature("options", "train, l1=cv", _train(l1="cv")),
     Feature("options", "train, degree=2", _train(degree=2), 10_000),
+    Feature("options", "train, errors=robust", _train(errors="robust")),
+    Feature("options", "train, group", _train("many-levels", group="group", inference=True)),
+    Feature("options", "train, formula", _train(formula="label ~ . + group:column_0")),
+    Feature("options", "train, flexible", _train(flexible=True), 10_000),
     *(Feature("formats", f"train, {ending}", _train(ending=ending)) for ending in MEDIA_TYPES),
     *(Feature("formats", f"predict, {ending}", _predict(ending)) for ending in MEDIA_TYPES),
     Feature("scoring", "predict, CSV reply", _predict("csv", accept="text/csv", keep="label")),
     Feature("scoring", "predict, explain", _predict(explain=True), 10_000),
-    Feature("scoring", "evaluate", _evaluate),
+    Feature("scoring", "predict, reasons=3", _predict(reasons=3)),
+    Feature("scoring", "predict, on_error=report", _predict("csv", on_error="report")),
+    Feature("scoring", "evaluate", _judge("evaluate")),
+    Feature("scoring", "drift of a file", _judge("drift")),
     Feature("reports", "report, two features", _view("report", "two-features"), job_growth=1),
     Feature("reports", "report, a level every 20 rows", _view("report", "many-levels")),
     Feature("reports", "export, a level every 20 rows", _view("export", "many-levels")),
+    Feature("reports", "export as SQL, likewise", _view("export?format=sql", "many-levels")),
     Feature("cli", "`logitd train`", _command("train {file} --target label")),
     Feature("cli", "`logitd predict`", _command("predict {model} {file} -o scored.csv")),
     Feature("cli", "`logitd evaluate`", _command("evaluate {model} {file}")),
